@@ -1,0 +1,5 @@
+"""Perturb-and-MAP image segmentation: a mask, and probabilities you can trust."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

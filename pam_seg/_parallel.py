@@ -1,0 +1,63 @@
+"""The `workers=` and `executor=` keywords: an ordered map with bounded look-ahead."""
+
+import operator
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# An executor does not tell its size; this many tasks in flight keep a small cluster busy.
+_EXECUTOR_TASKS = 64
+
+
+def worker_count(workers: int | None) -> int:
+    """Return `workers`, or the number of cores this process may use if it is None."""
+    if workers is None:
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+    if operator.index(workers) < 1:
+        raise ValueError(f"workers must be at least 1, or None for all cores; got {workers}")
+    return workers
+
+
+def ordered_map(
+    function: Callable[[T], R],
+    items: Iterable[T],
+    *,
+    workers: int | None = None,
+    executor: Executor | None = None,
+) -> Generator[R, None, None]:
+    """Yield `function(item)` in order, computed on threads or on `executor`.
+
+    Only a few results are held at once, and closing the generator cancels the rest.
+    """
+    count = worker_count(workers)
+    if executor is not None:
+        yield from _windowed(executor, function, items, max(_EXECUTOR_TASKS, count))
+    elif count == 1:
+        yield from map(function, items)
+    else:
+        # A pool per call: threads that outlive a call would be lost in a forked child.
+        with ThreadPoolExecutor(count) as pool:
+            yield from _windowed(pool, function, items, 2 * count)
+
+
+def _windowed(
+    executor: Executor, function: Callable[[T], R], items: Iterable[T], window: int
+) -> Generator[R, None, None]:
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(executor.submit(function, item))
+            if len(pending) >= window:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
