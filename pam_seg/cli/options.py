@@ -1,0 +1,134 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from typer import Argument, BadParameter, Option
+
+from .. import files
+
+T = TypeVar("T")
+
+Folder = Annotated[Path, Argument(metavar="FOLDER", help="A folder with images/ and truth/.")]
+ModelFile = Annotated[
+    Path | None,
+    Option("--model", metavar="FILE", help="A model from `learn`; by default a shipped one."),
+]
+Samples = Annotated[
+    int,
+    Option("--samples", min=0, metavar="N", help="Masks drawn for the probability; 0 for none."),
+]
+Seed = Annotated[int, Option("--seed", min=0, metavar="N", help="Seed of the random draws.")]
+Workers = Annotated[
+    int | None, Option("--workers", min=1, metavar="N", help="Cores to use; by default all.")
+]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+]
+Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
+ForegroundValue = Annotated[
+    int | None, Option(metavar="N", help="The truth's foreground value; by default all but 0.")
+]
+IgnoreValue = Annotated[
+    int | None,
+    Option(
+        metavar="N", help="The truth's unscored value; by default 128 in a file of 0, 128, 255."
+    ),
+]
+
+
+def _hint(text: str) -> Any:
+    return Option(metavar="PATH", help=f"{text} A file, or a folder paired by stem.")
+
+
+def _inputs(
+    scribbles: Annotated[
+        Path | None, _hint("Labels 1 and 2, green and red strokes, or saved hints.")
+    ] = None,
+    trimap: Annotated[Path | None, _hint("White foreground, black background, grey open.")] = None,
+    foreground: Annotated[Path | None, _hint("A mask of certain foreground.")] = None,
+    background: Annotated[Path | None, _hint("A mask of certain background.")] = None,
+    probability: Annotated[Path | None, _hint("Another method's P(foreground).")] = None,
+    box: Annotated[
+        str | None,
+        Option(metavar="X0,Y0,X1,Y1", help="Pixels, end-exclusive. For a volume append ,Z0,Z1."),
+    ] = None,
+    boxes: Annotated[
+        Path | None, Option(metavar="TABLE", help="A CSV table of name, x0, y0, x1, y1.")
+    ] = None,
+    scribble_values: Annotated[
+        str | None, Option(metavar="FG,BG", help="The scribbles' two labels, if not 1,2.")
+    ] = None,
+    spacing: Annotated[
+        str | None,
+        Option(metavar="A,B[,C]", help="Pixel size along each axis: Y,X or Z,Y,X; NIfTI X,Y,Z."),
+    ] = None,
+    channel_axis: Annotated[
+        str, Option(metavar="AXIS", help="The stored axis that holds channels, or none.")
+    ] = "auto",
+    series: Annotated[
+        int | None, Option(min=0, metavar="N", help="Which image of a TIFF that holds several.")
+    ] = None,
+) -> "files.Inputs":
+    words: dict[str, Any] = {"auto": "auto", "none": None}
+    axis = channel_axis.lower()
+    return files.Inputs(
+        scribbles=scribbles,
+        trimap=trimap,
+        foreground=foreground,
+        background=background,
+        probability=probability,
+        box=_numbers(box, float, (4, 6), "--box", "X0,Y0,X1,Y1 or X0,Y0,X1,Y1,Z0,Z1"),
+        boxes=boxes,
+        scribble_values=_numbers(scribble_values, int, (2,), "--scribble-values", "FG,BG"),
+        spacing=_numbers(spacing, float, (2, 3), "--spacing", "one number per axis, as in 2,1,1"),
+        channel_axis=words[axis] if axis in words else _axis_number(axis),
+        series=series,
+    )
+
+
+def _axis_number(text: str) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        message = f"expected a number, auto or none; got {text!r}"
+        raise BadParameter(message, param_hint="--channel-axis") from None
+
+
+def _numbers(
+    text: str | None, kind: Callable[[str], T], counts: tuple[int, ...], option: str, form: str
+) -> tuple[T, ...] | None:
+    if text is None:
+        return None
+    try:
+        numbers = tuple(map(kind, text.split(",")))
+    except ValueError:
+        numbers = ()
+    if len(numbers) not in counts:
+        raise BadParameter(f"expected {form}; got {text!r}", param_hint=option)
+    return numbers
+
+
+def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
+    """Show the hint and image options in place of a command's `inputs` parameter.
+
+    The command receives their values as one `files.Inputs`.
+    """
+    shared = inspect.signature(_inputs).parameters
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        inputs = _inputs(**{name: values.pop(name) for name in shared})
+        command(inputs=inputs, **values)
+
+    parameters = [
+        parameter.replace(kind=parameter.KEYWORD_ONLY)
+        for own in inspect.signature(command).parameters.values()
+        for parameter in (shared.values() if own.name == "inputs" else [own])
+    ]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

@@ -1,0 +1,51 @@
+"""Print results on stdout and everything else on stderr, always as plain text."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import typer
+
+
+def print_line(text: str) -> None:
+    """Print one line of the result."""
+    typer.echo(_printable(text))
+
+
+def print_note(text: str) -> None:
+    """Print one line on stderr."""
+    typer.echo(_printable(text), err=True)
+
+
+def print_error(text: str) -> None:
+    """Print one line on stderr that starts with "Error:"."""
+    print_note(f"Error: {' '.join(text.splitlines())}")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print columns of text: the first aligned left, the others right."""
+    table = [[_printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for first, *others in table:
+        typer.echo("  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]))
+
+
+def print_json(summary: Any) -> None:
+    """Print strict JSON, in which paths are strings and non-finite numbers are null."""
+    typer.echo(json.dumps(_plain(summary), indent=2, default=str))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _printable(text: str) -> str:
+    """Spell out control characters, so that a file's name cannot steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
