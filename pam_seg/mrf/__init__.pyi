@@ -1,0 +1,16 @@
+from .energy import Energy as Energy
+from .energy import GraphEnergy as GraphEnergy
+from .energy import GridEnergy as GridEnergy
+from .inference import LogPartition as LogPartition
+from .inference import Noise as Noise
+from .inference import Seed as Seed
+from .inference import iter_samples as iter_samples
+from .inference import log_partition as log_partition
+from .inference import marginals as marginals
+from .inference import minimize as minimize
+from .inference import sample as sample
+from .memory import affordable_workers as affordable_workers
+from .memory import require_cells as require_cells
+from .memory import require_memory as require_memory
+from .neighbourhoods import contrast_edges as contrast_edges
+from .neighbourhoods import neighbour_offsets as neighbour_offsets
