@@ -8,6 +8,7 @@ import typer
 import typer.core
 
 from .output import print_error
+from .segment import segment
 
 
 class _OneLineErrors(typer.core.TyperGroup):
@@ -37,6 +38,9 @@ app = typer.Typer(
 @app.callback()
 def _root() -> None:
     """Segment images into a mask, and probabilities you can trust."""
+
+
+app.command()(segment)
 
 
 def main() -> None:

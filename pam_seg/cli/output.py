@@ -2,10 +2,17 @@
 
 import json
 import math
+import sys
+import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import typer
+
+from .. import files
+from .._progress import Progress
+
+_LOG_SECONDS = 5
 
 
 def print_line(text: str) -> None:
@@ -21,6 +28,29 @@ def print_note(text: str) -> None:
 def print_error(text: str) -> None:
     """Print one line on stderr that starts with "Error:"."""
     print_note(f"Error: {' '.join(text.splitlines())}")
+
+
+def exit_on(failures: "Sequence[files.Failure]") -> None:
+    """Name each image that failed, and exit with status 1 if any did."""
+    for failure in failures:
+        print_error(failure.message)
+    if failures:
+        raise typer.Exit(1)
+
+
+def progress() -> Progress:
+    """Return a `progress=` that draws a bar on a terminal, and adds a line to a log at times."""
+    if sys.stderr.isatty():
+        return True
+    last = time.monotonic()
+
+    def log(done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _LOG_SECONDS:
+            last = time.monotonic()
+            print_note(f"{done} of {total} done")
+
+    return log
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -1,2 +1,15 @@
+from .batch import Batch as Batch
+from .batch import segment_files as segment_files
+from .cluster import dask_executor as dask_executor
+from .examples import ExampleFolder as ExampleFolder
+from .examples import read_examples as read_examples
+from .examples import read_truth as read_truth
+from .images import ImageFile as ImageFile
+from .images import read_image as read_image
+from .inputs import Inputs as Inputs
+from .reports import Failure as Failure
+from .reports import ImageReport as ImageReport
+from .reports import write_table as write_table
+from .results import write_result as write_result
 from .tables import Table as Table
 from .tables import read_table as read_table

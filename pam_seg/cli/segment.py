@@ -1,0 +1,100 @@
+"""`pam-seg segment`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .. import files, segmentation
+from . import options, output
+
+# A longer table is better read in summary.csv.
+_ROWS_SHOWN = 20
+
+
+@options.with_inputs
+def segment(
+    images: Annotated[list[Path], Argument(metavar="IMAGE...", help="Image files, or folders.")],
+    folder: Annotated[Path, Option("-o", "--output", metavar="DIR", help="Where to write.")],
+    inputs: "files.Inputs",
+    model: options.ModelFile = None,
+    samples: options.Samples = 32,
+    overview: Annotated[bool, Option(help="Write a picture of the result.")] = True,
+    cutout: Annotated[bool, Option("--cutout", help="Write the object on transparency.")] = False,
+    resume: Annotated[bool, Option("--resume", help="Skip images that are up to date.")] = False,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write each image's mask, probability and overview."""
+    with files.dask_executor(scheduler) as executor:
+        batch = files.segment_files(
+            images,
+            folder,
+            inputs,
+            model=model and segmentation.Model.load(model),
+            n_samples=samples,
+            overview=overview,
+            cutout=cutout,
+            resume=resume,
+            rng=seed,
+            workers=workers,
+            executor=executor,
+            progress=output.progress(),
+        )
+    if as_json:
+        output.print_json(asdict(batch))
+    elif len(batch.reports) == 1 and not batch.failures:
+        _print_image(batch.reports[0])
+    elif batch.reports:
+        _print_batch(batch)
+    output.exit_on(batch.failures)
+
+
+def _print_image(report: "files.ImageReport") -> None:
+    lines = {
+        "marks read": f"{report.foreground_marks:,} foreground, "
+        f"{report.background_marks:,} background",
+        "mask area": f"{_size(report.mask_area)} {report.unit}",
+    }
+    if report.area is not None:
+        lines["true area"] = f"{_size(report.area)}, 95% interval {_interval(report)}"
+        lines["uncertainty"] = f"{report.mean_uncertainty:.4f} bits a pixel"
+    lines["time"] = "already up to date" if report.skipped else f"{report.seconds:.2f} s"
+    for label, text in (lines | report.outputs).items():
+        output.print_line(f"{label:<12} {text}")
+
+
+def _print_batch(batch: "files.Batch") -> None:
+    header = "image", "foreground marks", "background marks", "area", "95% interval", "unit"
+    rows = [
+        [
+            report.name,
+            f"{report.foreground_marks:,}",
+            f"{report.background_marks:,}",
+            _size(report.mask_area if report.area is None else report.area),
+            _interval(report),
+            report.unit,
+            "-" if report.mean_uncertainty is None else f"{report.mean_uncertainty:.4f}",
+            "skipped" if report.skipped else f"{report.seconds:.2f}",
+        ]
+        for report in batch.reports[:_ROWS_SHOWN]
+    ]
+    output.print_table([*header, "uncertainty", "seconds"], rows)
+    skipped = sum(report.skipped for report in batch.reports)
+    output.print_line(
+        f"{len(batch.reports) - skipped} segmented, {skipped} up to date, "
+        f"{len(batch.failures)} failed. All are in {batch.summary}, least certain first."
+    )
+
+
+def _interval(report: "files.ImageReport") -> str:
+    if report.area_low is None or report.area_high is None:
+        return "-"
+    return f"{_size(report.area_low)} to {_size(report.area_high)}"
+
+
+def _size(area: float) -> str:
+    return f"{area:,.0f}" if area >= 100 else f"{area:.3g}"

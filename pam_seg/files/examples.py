@@ -1,0 +1,148 @@
+"""Read a folder of images with their truth, for learning and scoring."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from .. import segmentation
+from .._progress import Progress, track
+from .folders import PairedFolder, list_images
+from .images import ImageFile, naming
+from .inputs import Inputs, PathLike
+from .layers import read_layer
+from .marks import truth_marks
+from .reports import Failure
+from .scheduling import images_at_once, run_each
+
+_TRUTH_SUFFIXES = ("truth", "gt", "label", "labels", "seg", "segmentation")
+
+
+@dataclass(frozen=True)
+class ExampleFolder:
+    """What `read_examples` found.
+
+    Attributes
+    ----------
+    examples : list of callable
+        For `fit` and `evaluate`. Each reads its files when called, and returns an `Example`.
+    failures : list of Failure
+        The images that were left out.
+    files : set of Path
+        Everything that the examples read.
+    workers : int
+        How many of the largest image fit in memory side by side, up to the cores allowed.
+    """
+
+    examples: list[Callable[[], "segmentation.Example"]]
+    failures: list[Failure]
+    files: set[Path]
+    workers: int
+
+
+def read_truth(
+    path: PathLike,
+    image: ImageFile,
+    *,
+    foreground_value: int | None = None,
+    ignore_value: int | None = None,
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Read the true mask of `image`.
+
+    Parameters
+    ----------
+    foreground_value : int, optional
+        By default every value but 0 is foreground.
+    ignore_value : int, optional
+        By default 128 is ignored in a file of just 0, 128 and 255, and nothing in any other.
+
+    Returns
+    -------
+    truth : ndarray of bool, shape `image.shape`
+    ignore : ndarray of bool, shape `image.shape`, or None
+    """
+    with naming(Path(path)):
+        return truth_marks(read_layer(Path(path), image), foreground_value, ignore_value)
+
+
+def read_examples(
+    folder: PathLike,
+    inputs: Inputs | None = None,
+    *,
+    foreground_value: int | None = None,
+    ignore_value: int | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress = None,
+) -> ExampleFolder:
+    """Pair `folder`/images with `folder`/truth and the hints by stem, and try reading each.
+
+    Parameters
+    ----------
+    folder : path
+    inputs : Inputs, optional
+        Where the hints are, if there are any.
+    foreground_value, ignore_value
+        As in `read_truth`.
+    workers, executor, progress
+        As in `segment_files`.
+
+    Raises
+    ------
+    ValueError
+        If there is no usable example.
+    """
+    inputs, folder = inputs or Inputs(), Path(folder).absolute()
+    for part in ("images", "truth"):
+        if not (folder / part).is_dir():
+            raise FileNotFoundError(f"{folder} must hold images/ and truth/, but has no {part}/")
+    images = list_images(folder / "images")
+    files = inputs.hint_files(images)
+    images = [image for image in images if image.resolve() not in files]
+    truths = PairedFolder(folder / "truth", _TRUTH_SUFFIXES, or_mask=True)
+    values = {"foreground_value": foreground_value, "ignore_value": ignore_value}
+
+    readers, failures = {}, []
+    for image in images:
+        try:
+            truth = truths.find(image)
+            readers[image] = partial(_read_example, image, truth, inputs.for_image(image), values)
+            files |= {image.resolve(), truth.resolve()}
+        except ValueError as error:
+            failures.append(Failure.of(image, error))
+    tasks = [(image, partial(_check, read)) for image, read in readers.items()]
+    at_once = {image: images_at_once(image, inputs, workers) for image in readers}
+    outcomes = run_each(tasks, min(at_once.values(), default=1), executor)
+    for outcome in track(outcomes, len(tasks), "Reading", progress):
+        if isinstance(outcome, Failure):
+            failures.append(outcome)
+            del readers[outcome.image], at_once[outcome.image]
+    if not readers:
+        cause = failures[0].message if failures else "images/ holds no images"
+        raise ValueError(f"{folder} has no usable example: {cause}")
+    return ExampleFolder(list(readers.values()), failures, files, min(at_once.values()))
+
+
+def _read_example(
+    path: Path, truth_path: Path, inputs: Inputs, values: dict[str, int | None]
+) -> "segmentation.Example":
+    image, hints = inputs.read(path)
+    truth, ignore = read_truth(truth_path, image, **values)
+    if inputs.has_hints and hints.kind == "automatic":
+        raise ValueError("its hints mark no foreground")
+    return segmentation.Example(
+        image.pixels,
+        truth,
+        ignore=ignore,
+        spacing=image.spacing,
+        channel_axis=-1,
+        name=image.stem,
+        **hints.keywords(),
+    )
+
+
+def _check(read: Callable[[], "segmentation.Example"]) -> None:
+    read()

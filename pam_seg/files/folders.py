@@ -1,0 +1,79 @@
+"""List the images of a folder, and pair files by their stems."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+_EXTENSION = re.compile(
+    r"\.(png|jpe?g|jfif|bmp|webp|gif|p[bgpn]m|npy|(ome\.)?(tiff?|btf)|nii(\.gz)?)$", re.IGNORECASE
+)
+
+
+def image_stem(path: Path | str) -> str:
+    """Return a file's name without an image extension, which may be double, as .nii.gz is."""
+    return _EXTENSION.sub("", Path(path).name)
+
+
+def list_images(folder: Path) -> list[Path]:
+    """Return the image files directly in a folder, by name, without hidden ones."""
+    return sorted(
+        path
+        for path in folder.iterdir()
+        if _EXTENSION.search(path.name) and not path.name.startswith(".") and not path.is_dir()
+    )
+
+
+def fold(name: str) -> str:
+    """Return a name as the file systems of Windows and macOS compare it."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+class ByName(Generic[T]):
+    """Values filed under names, found in any letter case unless one is spelled just so."""
+
+    def __init__(self, entries: Iterable[tuple[str, T]]) -> None:
+        self._entries: dict[str, list[tuple[str, T]]] = defaultdict(list)
+        for name, value in entries:
+            self._entries[fold(name)].append((name, value))
+
+    def find(self, name: str) -> list[T]:
+        """Return every value of that name."""
+        entries = self._entries.get(fold(name), [])
+        return [v for spelled, v in entries if spelled == name] or [v for _, v in entries]
+
+
+class PairedFolder:
+    """A folder with one file for each image: STEM.*, or else STEM_SUFFIX.*."""
+
+    def __init__(self, folder: Path, suffixes: tuple[str, ...], or_mask: bool) -> None:
+        self._folder = folder
+        self._suffixes = suffixes
+        # STEM_mask comes last, as a result of that name often lies beside the hints it came from.
+        self._tiers = [suffixes, ("mask",) if or_mask else ()]
+        self._files = ByName((image_stem(path), path) for path in list_images(folder))
+
+    def candidates(self, image: Path) -> list[Path]:
+        """Return the files whose names fit `image` best."""
+        stem = image_stem(image)
+        suffixed = [[stem + joint + end for end in tier for joint in "_-."] for tier in self._tiers]
+        for names in ([image.name], [stem], *suffixed):
+            found = [path for name in names for path in self._files.find(name)]
+            if found := [path for path in found if path.resolve() != image.resolve()]:
+                return found
+        return []
+
+    def find(self, image: Path) -> Path:
+        """Return the one file that belongs to `image`."""
+        found = self.candidates(image)
+        if not found:
+            stem = image_stem(image)
+            raise ValueError(f"{self._folder} has no {stem}.* or {stem}_{self._suffixes[0]}.*")
+        if len(found) > 1:
+            names = " and ".join(path.name for path in found)
+            raise ValueError(f"{names} in {self._folder} both fit {image.name}; keep one")
+        return found[0]

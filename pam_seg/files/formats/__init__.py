@@ -1,0 +1,24 @@
+"""One module per family of image files. Each reads a header first, and pixels on demand."""
+
+from pathlib import Path
+
+from .header import Header
+
+_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+
+def read_header(path: Path, series: int | None = None) -> Header:
+    """Describe an image file without decoding its pixels."""
+    with path.open("rb") as file:
+        signature = file.read(4)
+    if signature in _TIFF_SIGNATURES:
+        from . import tiff
+
+        return tiff.read_header(path, series)
+    if path.name.lower().endswith((".nii", ".nii.gz")):
+        from . import nifti
+
+        return nifti.read_header(path)
+    from . import npy, photo
+
+    return (npy if signature == b"\x93NUM" else photo).read_header(path)

@@ -1,0 +1,98 @@
+"""Segment one file of a batch, in this process or on a cluster's worker."""
+
+import hashlib
+import time
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+
+from .. import segmentation
+from .._progress import Progress
+from .folders import fold
+from .inputs import Inputs
+from .records import Record, digest
+from .reports import ImageReport, measure
+from .results import result_paths, write_result
+
+
+@dataclass(frozen=True)
+class Job:
+    """One image with its own inputs, and the settings of its batch. Paths are absolute."""
+
+    image: Path
+    inputs: Inputs
+    stem: str
+    folder: Path
+    model: "segmentation.Model | None"
+    n_samples: int
+    rng: int
+    overview: bool
+    cutout: bool
+    resume: bool
+    protected: frozenset[str]  # folded names in `folder` that belong to inputs of the batch
+
+    def run(self, workers: int | None, progress: Progress = None) -> ImageReport:
+        """Write the outputs, unless `resume` finds them current."""
+        start = time.perf_counter()
+        made_from = self._made_from()
+        earlier = Record.load(self.folder, self.stem)
+        if earlier is not None:
+            self._require_same_image(earlier, made_from)
+            if self.resume and self._is_current(earlier, made_from):
+                return replace(earlier.report, image=self.image, skipped=True)
+        image, hints = self.inputs.read(self.image)
+        extras = {"overview": self.overview, "cutout": self.cutout}
+        planned = result_paths(
+            image, self.folder, self.stem, probability=self.n_samples > 0, **extras
+        )
+        for path in planned.values():
+            if fold(path.name) in self.protected:
+                raise ValueError(f"its output {path} is also an input; choose another folder")
+        segmenter = image.segmenter(self.model)
+        result = segmenter(
+            hints, n_samples=self.n_samples, workers=workers, rng=self.rng, progress=progress
+        )
+        outputs = write_result(result, image, self.folder, stem=self.stem, **extras)
+        if earlier is not None:
+            self._remove_leftovers(earlier, outputs)
+        measures = measure(result, image.unit)
+        seconds = round(time.perf_counter() - start, 3)
+        report = ImageReport(self.stem, self.image, outputs, **measures, seconds=seconds)
+        digests = {kind: digest(path) for kind, path in outputs.items()}
+        Record(report, made_from, _identity(result.model), digests).save(self.folder)
+        return report
+
+    def _made_from(self) -> dict[str, str]:
+        settings = vars(replace(self.inputs)) | {"version": version("pam_seg")}
+        settings |= {key: getattr(self, key) for key in ("n_samples", "rng", "overview", "cutout")}
+        files = self.inputs.paths | {"image": self.image}
+        return {key: repr(value) for key, value in settings.items()} | {
+            kind: digest(path) for kind, path in files.items()
+        }
+
+    def _require_same_image(self, earlier: Record, made_from: dict[str, str]) -> None:
+        other, mask = earlier.report.image, earlier.report.outputs["mask"]
+        differs = earlier.made_from["image"] != made_from["image"]
+        if differs and mask.exists() and other.exists() and not other.samefile(self.image):
+            raise ValueError(
+                f"{mask} is the result of another image, {other}; "
+                "remove it, or choose another folder"
+            )
+
+    def _is_current(self, earlier: Record, made_from: dict[str, str]) -> bool:
+        if earlier.made_from != made_from or earlier.intact_outputs() != earlier.report.outputs:
+            return False
+        kind = earlier.model[0]
+        if self.model is None and kind == "automatic":
+            return False
+        return earlier.model == _identity(self.model or segmentation.Model.default(kind))
+
+    def _remove_leftovers(self, earlier: Record, outputs: dict[str, Path]) -> None:
+        """Remove what an earlier run wrote and this one did not, lest it pass for current."""
+        for path in set(earlier.intact_outputs().values()) - set(outputs.values()):
+            if fold(path.name) not in self.protected:
+                path.unlink()
+
+
+def _identity(model: "segmentation.Model") -> tuple[str, str]:
+    return model.kind, hashlib.sha256(model.to_json().encode()).hexdigest()

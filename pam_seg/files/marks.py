@@ -1,0 +1,153 @@
+"""Interpret scribbles, trimaps, masks, probability maps and the truth."""
+
+import numpy as np
+
+from .images import ImageFile
+from .layers import describe, fractions, grey_values, holds_only, visible
+from .strokes import find_strokes
+
+Marks = tuple[np.ndarray, np.ndarray]
+
+# Anti-aliasing and JPEG give a two-valued picture more levels than a label image has.
+_SOFT_LEVELS = 8
+
+
+def scribble_marks(layer: ImageFile, photo: ImageFile, labels: tuple[int, ...] | None) -> Marks:
+    """Return the foreground and background that labels or coloured strokes mark."""
+    values = grey_values(layer) if layer.indices is None else layer.indices
+    if labels is not None:
+        if values is None:
+            raise ValueError("it is in colour, but --scribble-values is for label images")
+        return values == labels[0], values == labels[1]
+    if values is not None and holds_only(values, 0, 1, 2):
+        marks = values == 1, values == 2
+        return marks if layer.indices is None else _palette_marks(layer, photo, marks)
+    if values is None or (layer.indices is not None and _has_colour(layer.colours)):
+        return find_strokes(layer, photo)
+    raise ValueError(
+        f"it holds {describe(np.unique(values))}, but scribbles are 0 (unmarked), 1 (foreground) "
+        "and 2 (background), or green and red. Name other labels with --scribble-values FG,BG, "
+        "or give the file as --trimap or --foreground"
+    )
+
+
+def _has_colour(colours: np.ndarray) -> bool:
+    return bool(np.any(colours[..., 1:] != colours[..., :1]))
+
+
+def _palette_marks(layer: ImageFile, photo: ImageFile, by_index: Marks) -> Marks:
+    """Choose between the indices 0, 1, 2 and the colours that they stand for."""
+    unmarked = ~(by_index[0] | by_index[1])
+    # One pixel of each index settles it, and spares the search for strokes in a label image.
+    shown = [
+        layer.colours.reshape(unmarked.size, -1)[np.argmax(mask)].astype(int)
+        if mask.any()
+        else None
+        for mask in (unmarked, *by_index)
+    ]
+    zero, one, two = (_leading_channel(colour) for colour in shown)
+    if zero in ("red", "green") and visible(layer)[unmarked].any():
+        return find_strokes(layer, photo)
+    if two == "green":
+        raise ValueError(
+            "its palette shows label 2 (background) in green (foreground); say which label is "
+            "the foreground with --scribble-values 1,2 or --scribble-values 2,1"
+        )
+    if one == "green" and two == "grey":
+        return by_index[0], np.zeros_like(unmarked)
+    return by_index
+
+
+def _leading_channel(colour: np.ndarray | None) -> str | None:
+    if colour is None or len(colour) != 3:
+        return None
+    if not np.ptp(colour):
+        return "grey"
+    second, first = np.sort(colour)[-2:]
+    return ("red", "green", "blue")[np.argmax(colour)] if first > 1.1 * second else None
+
+
+def trimap_marks(layer: ImageFile) -> Marks:
+    """Return the white and the black of a trimap; grey and transparent pixels stay open."""
+    values = _grey(layer, "a trimap")
+    level = fractions(values)
+    foreground, background = level > 0.9, level < 0.1
+    if holds_only(values, 0, 64, 128, 255) and np.any(values == 128):
+        background |= values == 64  # as in the GrabCut data set
+    grey = level[~(foreground | background)]
+    uneven = np.count_nonzero(abs(grey - np.median(grey)) > 0.1) if grey.size else 0
+    if not foreground.any() or 2 * uneven > grey.size:
+        raise ValueError(
+            f"it holds {describe(np.unique(values))}, but a trimap is white (foreground), black "
+            "(background) and one grey. Give labels as --scribbles with --scribble-values FG,BG, "
+            "and a soft map as --probability"
+        )
+    return foreground, background & visible(layer)
+
+
+def mask_marks(layer: ImageFile) -> np.ndarray:
+    """Return what is painted in one colour on black or on a transparent layer."""
+    values = None if layer.has_alpha else grey_values(layer)
+    if values is None:
+        brightness = layer.colours.max(axis=-1)
+        mask = visible(layer) & (brightness > brightness.max() / 2)
+        if layer.has_alpha and not mask.any():
+            return visible(layer)  # black paint
+        paint = layer.colours[mask]
+        tint = paint / paint.max(axis=1, keepdims=True).astype(np.float32)
+        if mask.any() and np.ptp(tint, axis=0).max() > 0.6:
+            raise ValueError("it has several colours; give green and red strokes as --scribbles")
+        return mask
+    levels = np.unique(values)
+    if np.count_nonzero(levels) <= 1 and np.isfinite(levels).all():
+        return values != 0
+    if len(levels) > _SOFT_LEVELS and levels[0] == 0 and levels[-1] in (1, 255, 65535):
+        return values > levels[-1] / 2
+    raise ValueError(
+        f"it holds {describe(levels)}, but a mask is 0 and one other value. Give labels as "
+        "--scribbles, with --scribble-values FG,BG if they are not 1,2 (OpenCV's are 1,0)"
+    )
+
+
+def probability_values(layer: ImageFile) -> np.ndarray:
+    """Return a map of floats as it is, and one of 8 or 16 bits scaled to [0, 1]."""
+    values = _grey(layer, "a probability map")
+    if values.dtype.kind == "f":
+        return values
+    peak = values.max()
+    if peak == 100 or (values.dtype == np.uint16 and 1 < peak <= 255):
+        raise ValueError(
+            f"its {values.dtype} values end at {peak}, which may or may not mean certainty; "
+            "save it as floats from 0 to 1"
+        )
+    return fractions(values)
+
+
+def truth_marks(
+    layer: ImageFile, foreground_value: int | None, ignore_value: int | None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the true foreground, and the pixels that are not scored, if any."""
+    if foreground_value is None and ignore_value is None:
+        values = grey_values(layer)
+        if layer.header.format == "JPEG":  # its noise is not zero
+            return fractions(layer.colours.max(axis=-1)) > 0.5, None
+        if values is None or (layer.has_alpha and not values.any()):
+            lit = layer.colours.any(axis=-1) & visible(layer)
+            return (lit if lit.any() else visible(layer)), None
+    values = _grey(layer, "truth with --foreground-value or --ignore-value")
+    if not np.isfinite(values).all():
+        raise ValueError("it holds NaN or infinity")
+    has_mixed = holds_only(values, 0, 128, 255) and values.max() == 255
+    if ignore_value is None and foreground_value != 128 and has_mixed:
+        ignore_value = 128
+    truth = values != 0 if foreground_value is None else values == foreground_value
+    if ignore_value is None or not np.any(values == ignore_value):
+        return truth, None
+    return truth & (values != ignore_value), values == ignore_value
+
+
+def _grey(layer: ImageFile, what: str) -> np.ndarray:
+    values = grey_values(layer)
+    if values is None:
+        raise ValueError(f"it is in colour, but {what} must be grey")
+    return values

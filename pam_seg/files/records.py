@@ -1,0 +1,69 @@
+"""Remember what each output was made from, so that a rerun knows what is still current."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from .._atomic import atomic_path
+from .reports import ImageReport
+
+_FOLDER = ".pam-seg"
+
+
+def digest(path: Path) -> str:
+    """Return the SHA-256 of a file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class Record:
+    """A finished image, kept as .pam-seg/STEM.json in the folder of its outputs.
+
+    Attributes
+    ----------
+    report : ImageReport
+    made_from : dict
+        The digests of the image and the hint files, and every setting that shapes the result.
+    model : (str, str)
+        The kind and the digest of the model.
+    digests : dict
+        Those of the outputs, by kind.
+    """
+
+    report: ImageReport
+    made_from: dict[str, str]
+    model: tuple[str, str]
+    digests: dict[str, str]
+
+    @classmethod
+    def load(cls, folder: Path, stem: str) -> "Record | None":
+        """Return the record of a stem, or None if there is no usable one."""
+        try:
+            stored = json.loads((folder / _FOLDER / f"{stem}.json").read_bytes())
+            report = ImageReport(**stored["report"])
+            outputs = {kind: folder / Path(path).name for kind, path in report.outputs.items()}
+            report = replace(report, image=Path(report.image), outputs=outputs)
+            return cls(report, stored["made_from"], tuple(stored["model"]), stored["digests"])
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+    def save(self, folder: Path) -> None:
+        (folder / _FOLDER).mkdir(exist_ok=True)
+        with atomic_path(folder / _FOLDER / f"{self.report.name}.json") as partial:
+            partial.write_text(json.dumps(asdict(self), default=str))
+
+    def intact_outputs(self) -> dict[str, Path]:
+        """Return the outputs that are still as they were written."""
+        return {
+            kind: path
+            for kind, path in self.report.outputs.items()
+            if path.is_file() and digest(path) == self.digests.get(kind)
+        }
+
+
+def finished_reports(folder: Path) -> list[ImageReport]:
+    """Return the report of every mask that runs have left in a folder."""
+    records = (Record.load(folder, path.stem) for path in (folder / _FOLDER).glob("*.json"))
+    return [r.report for r in records if r is not None and r.report.outputs["mask"].exists()]
