@@ -7,6 +7,8 @@ from typing import Any
 import typer
 import typer.core
 
+from .evaluate import evaluate
+from .learn import learn
 from .output import print_error
 from .segment import segment
 
@@ -41,6 +43,8 @@ def _root() -> None:
 
 
 app.command()(segment)
+app.command()(learn)
+app.command()(evaluate)
 
 
 def main() -> None:

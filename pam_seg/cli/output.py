@@ -30,10 +30,14 @@ def print_error(text: str) -> None:
     print_note(f"Error: {' '.join(text.splitlines())}")
 
 
-def exit_on(failures: "Sequence[files.Failure]") -> None:
-    """Name each image that failed, and exit with status 1 if any did."""
+def print_failures(failures: "Iterable[files.Failure]") -> None:
+    """Name each image that failed, and why."""
     for failure in failures:
         print_error(failure.message)
+
+
+def exit_if(failures: "Sequence[files.Failure]") -> None:
+    """Exit with status 1 if any image failed."""
     if failures:
         raise typer.Exit(1)
 

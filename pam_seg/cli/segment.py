@@ -50,7 +50,8 @@ def segment(
         _print_image(batch.reports[0])
     elif batch.reports:
         _print_batch(batch)
-    output.exit_on(batch.failures)
+    output.print_failures(batch.failures)
+    output.exit_if(batch.failures)
 
 
 def _print_image(report: "files.ImageReport") -> None:

@@ -1,5 +1,6 @@
 """Read a folder of images with their truth, for learning and scoring."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -41,6 +42,20 @@ class ExampleFolder:
     failures: list[Failure]
     files: set[Path]
     workers: int
+
+    def prepare_output(self, path: Path, *other_inputs: Path | None) -> None:
+        """Make the folder of `path`, so that a long run cannot fail for that at its end.
+
+        Raises ValueError if `path` is a folder, one of `files` or one of `other_inputs`.
+        """
+        inputs = [*self.files, *filter(None, other_inputs)]
+        if path.is_dir():
+            raise ValueError(f"{path} is a folder; name a file")
+        if path.exists() and any(map(path.samefile, inputs)):
+            raise ValueError(f"{path} is an input and would be overwritten; choose another name")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(path.parent, os.W_OK):
+            raise PermissionError(f"cannot write in {path.parent}")
 
 
 def read_truth(

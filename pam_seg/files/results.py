@@ -1,9 +1,10 @@
-"""Write the mask, probability, overview and cut-out of a segmentation."""
+"""Write the mask, probability, overview and cut-out of a segmentation, and figures."""
 
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from .. import plots, segmentation
 from .._atomic import atomic_path
 from .formats.photo import write_png, write_tiff
 from .images import ImageFile, full_scale
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def result_paths(
@@ -80,6 +84,12 @@ def write_result(
         for kind, path in paths.items():
             _writer(image, path)(stack.enter_context(atomic_path(path)), contents[kind]())
     return paths
+
+
+def write_figure(path: str | os.PathLike[str], figure: "Figure") -> None:
+    """Write a matplotlib figure, in the format of the path's extension."""
+    with atomic_path(path) as partial:
+        figure.savefig(partial)
 
 
 def _writer(image: ImageFile, path: Path) -> Callable[..., None]:

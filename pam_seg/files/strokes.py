@@ -19,7 +19,7 @@ def find_strokes(layer: ImageFile, photo: ImageFile) -> tuple[np.ndarray, np.nda
         raise ValueError(f"it has {layer.colours.shape[-1]} channels, so is neither grey nor RGB")
     rgb = _planes(layer)
     chroma = np.ptp(rgb, axis=0)
-    change, towards_green = _paint(rgb, chroma, photo)
+    change, shift = _paint(rgb, chroma, photo)
     painted = change >= _FAINTEST
     coloured = painted & (chroma >= _FAINTEST)
     hue = _hue(rgb[:, coloured])
@@ -36,7 +36,8 @@ def find_strokes(layer: ImageFile, photo: ImageFile) -> tuple[np.ndarray, np.nda
     # A wrong mark is a hard constraint, so a stroke's rim, where the photo's own colour
     # shows through, is told from its core by being weaker than the pixels around it.
     core = (4 * change >= _nearby_max(change)) & (2 * chroma >= _nearby_max(chroma * (green | red)))
-    return green & core & (towards_green > 0), red & core & (towards_green < 0)
+    greener = (shift[1] > shift[0]) | (2 * shift[1] > shift[0] + shift[2])
+    return green & core & greener, red & core & (shift[0] > shift[1])
 
 
 def _planes(image: ImageFile) -> np.ndarray:
@@ -51,7 +52,7 @@ def _planes(image: ImageFile) -> np.ndarray:
 
 
 def _paint(rgb: np.ndarray, chroma: np.ndarray, photo: ImageFile) -> tuple[np.ndarray, np.ndarray]:
-    """Return how far each pixel is from what lies under the paint, and how much greener.
+    """Return how far each pixel is from what lies under the paint, and in which colours.
 
     That is either grey (black, white, nothing, a grey image) or the photo: whichever
     leaves less to explain.
@@ -60,8 +61,8 @@ def _paint(rgb: np.ndarray, chroma: np.ndarray, photo: ImageFile) -> tuple[np.nd
         difference = rgb - _planes(photo)
         change = np.abs(difference).max(axis=0)
         if np.count_nonzero(change >= _FAINTEST) <= np.count_nonzero(chroma >= _FAINTEST):
-            return change, difference[1] - difference[0]
-    return chroma, rgb[1] - rgb[0]
+            return change, difference
+    return chroma, rgb
 
 
 def _hue(rgb: np.ndarray) -> np.ndarray:

@@ -1,0 +1,113 @@
+"""`pam-seg evaluate`."""
+
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from .. import files, plots, segmentation
+from . import options, output
+
+# The other scores are in the JSON and in scores.csv.
+_COLUMNS = "iou", "dice", "error", "boundary_f", "brier", "clicks", "reached", "first_click_iou"
+
+
+@options.with_inputs
+def evaluate(
+    folder: options.Folder,
+    inputs: "files.Inputs",
+    model: options.ModelFile = None,
+    folds: Annotated[
+        int | None, Option(min=2, metavar="K", help="Cross-validate: learn anew for each fold.")
+    ] = None,
+    clicks: Annotated[
+        bool, Option("--clicks", help="Count the simulated clicks that reach IoU 0.90.")
+    ] = False,
+    into: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="DIR", help="Write scores.csv and reliability.png here."),
+    ] = None,
+    samples: options.Samples = 32,
+    foreground_value: options.ForegroundValue = None,
+    ignore_value: options.IgnoreValue = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score masks and probabilities against the truth."""
+    chosen = model and segmentation.Model.load(model)
+    with files.dask_executor(scheduler) as executor:
+        found = files.read_examples(
+            folder,
+            inputs,
+            foreground_value=foreground_value,
+            ignore_value=ignore_value,
+            workers=workers,
+            executor=executor,
+            progress=output.progress(),
+        )
+        output.print_failures(found.failures)
+        for name in ("scores.csv", "reliability.png") if into else ():
+            found.prepare_output(into / name, model)
+        settings: dict[str, Any] = {"model": chosen, "folds": folds, "rng": seed}
+        settings |= {"workers": found.workers, "executor": executor, "progress": output.progress()}
+        result: Any = (
+            segmentation.count_clicks(found.examples, **settings)
+            if clicks
+            else segmentation.evaluate(found.examples, n_samples=samples, **settings)
+        )
+    rows = _click_scores(result) if clicks else result.scores
+    images = [{"name": name} | scores for name, scores in zip(result.names, rows, strict=True)]
+    bins = None if clicks or result.reliability is None else _bins(result.reliability)
+    unscored = [files.Failure(Path(name), f"{name}: {why}") for name, why in result.failures]
+    if into:
+        files.write_table(into / "scores.csv", images[0], [image.values() for image in images])
+        (into / "reliability.png").unlink(missing_ok=True)  # An earlier run's is out of date.
+        if bins:
+            files.write_figure(into / "reliability.png", plots.reliability(result))
+    if as_json:
+        summary = {"images": images, "overall": result.overall, "reliability": bins}
+        output.print_json(summary | {"failures": list(map(asdict, found.failures + unscored))})
+    else:
+        _print_scores(images, result.overall, bins)
+    output.print_failures(unscored)
+    output.exit_if(found.failures + unscored)
+
+
+def _click_scores(counts: "segmentation.ClickCounts") -> list[dict[str, float]]:
+    return [
+        {"clicks": len(ious), "reached": int(ious[-1] >= counts.target), "first_click_iou": ious[0]}
+        for ious in counts.ious
+    ]
+
+
+def _bins(reliability: Any) -> list[dict[str, float]]:
+    columns = reliability.predicted, reliability.observed, reliability.pixels
+    return [
+        {"predicted": predicted, "observed": observed, "pixels": int(pixels)}
+        for predicted, observed, pixels in zip(*columns, strict=True)
+        if pixels
+    ]
+
+
+def _print_scores(images: list[dict], overall: dict[str, float], bins: list[dict] | None) -> None:
+    shown = [name for name in _COLUMNS if name in overall]
+    rows = [*images, {"name": "overall"} | overall]
+    output.print_table(
+        ["image", *shown], [[row["name"], *(_figure(row[name]) for name in shown)] for row in rows]
+    )
+    if others := [[name, _figure(value)] for name, value in overall.items() if name not in shown]:
+        output.print_line("")
+        output.print_table(["score", "overall"], others)
+    if bins:
+        output.print_line("")
+        output.print_table(list(bins[0]), [list(map(_figure, row.values())) for row in bins])
+
+
+def _figure(value: float) -> str:
+    if isinstance(value, int):
+        return f"{value:,}"
+    return "-" if math.isnan(value) else f"{value:.4f}"

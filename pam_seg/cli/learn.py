@@ -1,0 +1,73 @@
+"""`pam-seg learn`."""
+
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from .. import files, mrf, plots, segmentation
+from . import options, output
+
+
+@options.with_inputs
+def learn(
+    folder: options.Folder,
+    path: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The JSON to write.")],
+    inputs: "files.Inputs",
+    base: Annotated[
+        Path | None, Option(metavar="FILE", help="Keep this model's networks; learn its weights.")
+    ] = None,
+    foreground_value: options.ForegroundValue = None,
+    ignore_value: options.IgnoreValue = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """Learn a model from images and their true masks.
+
+    Give hints of the kind that you will give to `segment`. Without hints the model is fully
+    automatic. A plot of the moment gaps goes beside the model.
+    """
+    plot = path.with_name(f"{path.stem}_gaps.png")
+    base_model = base and segmentation.Model.load(base)
+    with files.dask_executor(scheduler) as executor, warnings.catch_warnings():
+        warnings.simplefilter("ignore", mrf.NotConvergedWarning)  # Said below, in plain words.
+        found = files.read_examples(
+            folder,
+            inputs,
+            foreground_value=foreground_value,
+            ignore_value=ignore_value,
+            workers=workers,
+            executor=executor,
+            progress=output.progress(),
+        )
+        output.print_failures(found.failures)
+        for file in path, plot:
+            found.prepare_output(file, base)
+        model = segmentation.fit(
+            found.examples,
+            base=base_model,
+            rng=seed,
+            workers=found.workers,
+            executor=executor,
+            progress=output.progress(),
+        )
+    model.save(path)
+    files.write_figure(plot, plots.moment_gaps(model.history, list(model.weights)))
+    if as_json:
+        facts = {"kind": model.kind, "converged": model.converged, "weights": dict(model.weights)}
+        counts = {"examples": len(found.examples), "failures": list(map(asdict, found.failures))}
+        output.print_json({"model": path, "plot": plot} | facts | counts)
+    else:
+        output.print_table(["cue", "weight"], [(n, f"{w:.4f}") for n, w in model.weights.items()])
+        output.print_line(f"Learned from {len(found.examples)} examples; kind: {model.kind}.")
+        output.print_line(f"Wrote {path} and {plot}.")
+    if not model.converged:
+        output.print_note(
+            "Learning has not converged: the samples' features still differ from the truth's. "
+            f"See {plot}, and check the model with `pam-seg evaluate`; more examples may help."
+        )
+    output.exit_if(found.failures)
