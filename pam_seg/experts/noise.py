@@ -139,3 +139,13 @@ class Uniform(NoiseLaw):
 
     def _gap(self, tail: np.ndarray) -> np.ndarray:
         return 1 - np.sqrt(2 * tail)
+
+
+def check_law(noise: NoiseLaw) -> NoiseLaw:
+    """Return `noise` if it is one of the four laws."""
+    if not isinstance(noise, Gumbel | Exponential | Laplace | Uniform):
+        raise TypeError(
+            f"noise must be a law such as Gumbel(scale=1.0), or Exponential, Laplace or Uniform; "
+            f"got {noise!r}"
+        )
+    return noise

@@ -9,8 +9,15 @@ from .inference import log_partition as log_partition
 from .inference import marginals as marginals
 from .inference import minimize as minimize
 from .inference import sample as sample
+from .learning import History as History
+from .learning import MomentFit as MomentFit
+from .learning import NotConvergedWarning as NotConvergedWarning
+from .learning import match_moments as match_moments
+from .linear import LinearEnergy as LinearEnergy
 from .memory import affordable_workers as affordable_workers
 from .memory import require_cells as require_cells
 from .memory import require_memory as require_memory
 from .neighbourhoods import contrast_edges as contrast_edges
 from .neighbourhoods import neighbour_offsets as neighbour_offsets
+from .online import CutOracle as CutOracle
+from .online import OnlineSegmenter as OnlineSegmenter

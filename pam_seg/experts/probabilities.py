@@ -1,0 +1,230 @@
+"""Exact choice probabilities of the perturbed leader, for any number of experts.
+
+Everything here works on rows of *scores*: minus each expert's gap behind the leader, in units
+of the noise scale. The expert with the highest score plus standard noise is chosen.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pam_seg._jit import kernel
+
+from .noise import Exponential, Gumbel, Laplace, NoiseLaw, check_law
+
+# Integrands are cut off where they fall below exp(-_DECAY), which is under rounding error.
+_DECAY = 40.0
+# Gauss-Legendre nodes that integrate so much decay to rounding error, and those for one piece.
+_NODES = 24
+_PIECE_NODES = 10
+
+_UNDERFLOW = -690.0
+_ROUNDER = 1.5 * 2**52  # adding it leaves the nearest integer in a float's low bits
+_TAYLOR = tuple(1 / math.factorial(k) for k in range(11, -1, -1))
+
+
+def choice_probabilities(noise: NoiseLaw, losses: ArrayLike) -> np.ndarray:
+    """Return the probability that each expert minimises ``losses - noise``.
+
+    Parameters
+    ----------
+    noise : Gumbel, Exponential, Laplace or Uniform
+        At scale 0 the leaders share the probability equally.
+    losses : array_like, shape (..., n)
+        Cumulative losses.
+
+    Returns
+    -------
+    ndarray, shape (..., n)
+        Exact to about 1e-12: a softmax for Gumbel noise, otherwise a one-dimensional integral.
+    """
+    losses = np.asarray(losses, dtype=float)
+    if losses.ndim == 0 or losses.shape[-1] == 0 or not np.isfinite(losses).all():
+        raise ValueError("losses must be finite numbers, one for each of at least one expert")
+    gaps = (losses - losses.min(axis=-1, keepdims=True)).reshape(-1, losses.shape[-1])
+    scores = to_scores(np.ascontiguousarray(gaps), np.full(len(gaps), check_law(noise).scale))
+    return score_probabilities(noise, scores).reshape(losses.shape)
+
+
+def to_scores(gaps: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """Return -gaps / scales for shapes (k, n) and (k,), where a leader's score is always 0."""
+    scores = np.empty_like(gaps)
+    _fill_scores(gaps, scales, scores)
+    return scores
+
+
+def score_probabilities(law: NoiseLaw, scores: np.ndarray) -> np.ndarray:
+    """Return the choice probabilities (k, n) under the standard form of `law`."""
+    n = scores.shape[1]
+    if isinstance(law, Gumbel):
+        weights = _exp(scores)
+    elif isinstance(law, Exponential):
+        weights = np.zeros_like(scores)
+        _add_below_leader(_exp(scores), *_quadrature(min(_NODES, (n + 1) // 2)), weights)
+    else:
+        weights = np.zeros_like(scores)
+        two_sided = isinstance(law, Laplace)
+        if two_sided:
+            _add_below_leader(_exp(scores) / 2, *_quadrature(_NODES), weights)
+        order = np.argsort(-scores, axis=1)
+        _add_above_leader(scores, order, two_sided, *_quadrature(_PIECE_NODES), weights)
+    _divide_rows(weights, weights @ np.ones(n))
+    return weights
+
+
+def pick(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw one index from each row of probabilities (k, n)."""
+    choices = np.empty(len(probabilities), dtype=np.intp)
+    _invert(probabilities, rng.random(len(probabilities)), choices)
+    return choices
+
+
+@cache
+def _quadrature(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return Gauss-Legendre nodes and weights on [0, 1]."""
+    nodes, weights = np.polynomial.legendre.leggauss(count)
+    return (nodes + 1) / 2, weights / 2
+
+
+def _exp(scores: np.ndarray) -> np.ndarray:
+    result = np.empty_like(scores)
+    _fill_exp(scores.ravel(), result.ravel())
+    return result
+
+
+@kernel
+def _fill_exp(scores: np.ndarray, result: np.ndarray) -> None:
+    """Exponentiate non-positive numbers, as 2 ** k times a Taylor series of the remainder.
+
+    NumPy's exp is several times slower where it underflows, as it does for every expert who is
+    far behind, and Numba's does not vectorise.
+    """
+    for i in range(len(scores)):
+        x = max(scores[i], _UNDERFLOW)
+        rounded = x * (1 / math.log(2)) + _ROUNDER
+        r = x - (rounded - _ROUNDER) * math.log(2)
+        series = _TAYLOR[0]
+        for coefficient in _TAYLOR[1:]:
+            series = series * r + coefficient
+        power = np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
+        result[i] = series * power if x > _UNDERFLOW else 0.0
+
+
+@kernel
+def _fill_scores(gaps: np.ndarray, scales: np.ndarray, scores: np.ndarray) -> None:
+    for t in range(len(gaps)):
+        rate = 1 / scales[t]
+        for i in range(gaps.shape[1]):
+            scores[t, i] = -gaps[t, i] * rate if gaps[t, i] > 0 else 0.0
+
+
+@kernel
+def _divide_rows(weights: np.ndarray, sums: np.ndarray) -> None:
+    for t in range(len(weights)):
+        factor = 1 / sums[t]
+        for i in range(weights.shape[1]):
+            weights[t, i] *= factor
+
+
+@kernel
+def _invert(probabilities: np.ndarray, uniform: np.ndarray, choices: np.ndarray) -> None:
+    p, n = probabilities, probabilities.shape[1]
+    for t in range(len(p)):
+        # Skip whole groups of four without branching: where the search stops is unpredictable.
+        left, remaining, i = uniform[t], uniform[t], 0
+        for group in range((n - 1) // 4):
+            j = 4 * group
+            remaining -= (p[t, j] + p[t, j + 1]) + (p[t, j + 2] + p[t, j + 3])
+            left, i = (remaining, j + 4) if remaining >= 0 else (left, i)
+        for j in range(i, min(i + 3, n - 1)):
+            left -= p[t, j]
+            i += left >= 0
+        while p[t, i] == 0:  # rounding can carry the search past the last possible expert
+            i -= 1
+        choices[t] = i
+
+
+@kernel
+def _add_below_leader(
+    odds: np.ndarray, nodes: np.ndarray, weights: np.ndarray, result: np.ndarray
+) -> None:
+    """Add a[i] * (the integral over [0, 1] of the product of 1 - a[j] u for j != i).
+
+    This is the chance of winning with a perturbed loss below the leader's plain loss. The product
+    is at most exp(-u * (sum(a) - 1)), so a fixed number of nodes serves any number of experts.
+    """
+    products = np.empty(len(nodes))
+    for t in range(len(odds)):
+        a = odds[t]
+        end = _DECAY / max(_DECAY, a.sum() - 1)
+        for k in range(len(nodes)):
+            products[k] = end * weights[k]
+        for j in range(len(a)):
+            for k in range(len(nodes)):
+                products[k] *= 1 - a[j] * end * nodes[k]
+        for k in range(len(nodes)):
+            u, product = end * nodes[k], products[k]
+            for i in range(len(a)):
+                result[t, i] += product * a[i] / (1 - a[i] * u)
+
+
+@kernel
+def _survival(
+    level: float, gaps: np.ndarray, odds: np.ndarray, two_sided: bool, hazards: np.ndarray
+) -> float:
+    """Return the chance that all perturbed gaps exceed `level`, and fill each one's hazard."""
+    survival, growth = 1.0, math.exp(level) / 2
+    for j in range(len(gaps)):
+        if not two_sided:
+            above, density = 1 + gaps[j] - level, 1.0
+        elif gaps[j] > level:
+            density = odds[j] * growth
+            above = 1 - density
+        else:
+            above = density = 0.25 / (odds[j] * growth)
+        hazards[j] = density / above
+        survival *= above
+    return survival
+
+
+@kernel
+def _add_above_leader(
+    scores: np.ndarray,
+    order: np.ndarray,
+    two_sided: bool,
+    nodes: np.ndarray,
+    weights: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    """Add the chance of winning with a perturbed gap above 0, under Laplace or uniform noise.
+
+    The integrand is smooth between consecutive gaps. Pieces end there, or sooner where it falls
+    steeply.
+    """
+    n = scores.shape[1]
+    gaps, odds, hazards = np.empty(n), np.empty(n), np.empty(n)
+    # The leader's uniform noise ends at 1; stop short of dividing by its zero survival.
+    last = _DECAY if two_sided else 1 - 1e-13
+    for t in range(len(scores)):
+        for j in range(n):
+            gaps[j] = -scores[t, order[t, j]]
+            odds[j] = math.exp(-gaps[j])
+        level, passed = 0.0, 0
+        while level < last:
+            while passed < n and gaps[passed] <= level:
+                passed += 1
+            active = n if two_sided else passed
+            if _survival(level, gaps[:active], odds, two_sided, hazards) < math.exp(-_DECAY):
+                break
+            end = min(last, level + 2 / hazards[:active].sum())
+            if passed < n:
+                end = min(end, gaps[passed])
+            for k in range(len(nodes)):
+                point = level + (end - level) * nodes[k]
+                mass = _survival(point, gaps[:active], odds, two_sided, hazards)
+                mass *= (end - level) * weights[k]
+                for j in range(active):
+                    result[t, order[t, j]] += mass * hazards[j]
+            level = end
