@@ -8,6 +8,7 @@ import typer
 import typer.core
 
 from .evaluate import evaluate
+from .experts import experts
 from .learn import learn
 from .output import print_error
 from .segment import segment
@@ -45,6 +46,7 @@ def _root() -> None:
 app.command()(segment)
 app.command()(learn)
 app.command()(evaluate)
+app.command()(experts)
 
 
 def main() -> None:

@@ -82,8 +82,8 @@ class Leader(ABC):
         return score_probabilities(self._law, self._scores())[0]
 
     def choose(self) -> int:
-        """Draw the index of an expert. Under fresh noise, each call draws again."""
-        return int(self._choices(self._scores())[0])
+        """Draw the index of an expert; each call draws again."""
+        return int(self._decide(self._scores())[1][0])
 
     def forecast(self, advice: ArrayLike) -> np.ndarray | float:
         """Return the probability-weighted average of the experts' forecasts, shape (n, ...)."""
@@ -103,9 +103,7 @@ class Leader(ABC):
         """Choose and update for each row of losses (k, n), just as the online methods would."""
         gaps, scales, best = self._absorb(losses)
         known = slice(1, None) if self.looks_ahead else slice(-1)
-        scores = to_scores(gaps[known], scales[known])
-        probabilities = score_probabilities(self._law, scores)
-        return Steps(probabilities, self._choices(scores, probabilities), best)
+        return Steps(*self._decide(to_scores(gaps[known], scales[known])), best)
 
     @abstractmethod
     def guarantee(self) -> Guarantee:
@@ -115,14 +113,13 @@ class Leader(ABC):
         """Return the scale that follows each step, given the gaps before and after each."""
         return np.full(len(losses), self.scale)
 
-    def _choices(self, scores: np.ndarray, probabilities: np.ndarray | None = None) -> np.ndarray:
-        # One uniform number a step does the work of n Gumbel draws.
-        if probabilities is None:
-            probabilities = score_probabilities(self._law, scores)
-        return pick(probabilities, self._rng)
+    def _decide(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return probabilities and choices, for which one uniform number a step is enough."""
+        probabilities = score_probabilities(self._law, scores)
+        return probabilities, pick(probabilities, self._rng)
 
     def _scores(self) -> np.ndarray:
-        return to_scores(self._ledger.gaps[None], np.array([self.scale]))
+        return to_scores(self._ledger.gaps[None].copy(), np.array([self.scale]))
 
     def _absorb(self, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if losses.shape[1:] != (self.n,):
@@ -145,10 +142,18 @@ class Leader(ABC):
 class NoisyLeader(Leader):
     """A leader that really draws its noise, so a choice costs one draw an expert."""
 
+    def choose(self) -> int:
+        """Draw the index of an expert. Under fresh noise, each call draws again."""
+        return int(self._choices(self._scores())[0])
+
     def _noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         return self._law.draw(rng, shape)
 
-    def _choices(self, scores: np.ndarray, probabilities: np.ndarray | None = None) -> np.ndarray:
+    def _decide(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        choices = self._choices(scores)
+        return score_probabilities(self._law, scores), choices
+
+    def _choices(self, scores: np.ndarray) -> np.ndarray:
         return perturb_and_minimize(
             lambda noise: np.argmin(-scores - noise, axis=1), self._noise, self._rng, scores.shape
         )

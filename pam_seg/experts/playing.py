@@ -16,7 +16,7 @@ from .bounds import RESUMED, Guarantee
 Adversary: TypeAlias = Callable[[np.ndarray, np.ndarray], ArrayLike]
 
 # Losses in a block of steps: few enough that its working arrays stay in the cache.
-_BLOCK_SIZE = 64_000
+_BLOCK_SIZE = 48_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)

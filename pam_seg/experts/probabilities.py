@@ -49,14 +49,16 @@ def choice_probabilities(noise: NoiseLaw, losses: ArrayLike) -> np.ndarray:
 
 
 def to_scores(gaps: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    """Return -gaps / scales for shapes (k, n) and (k,), where a leader's score is always 0."""
-    scores = np.empty_like(gaps)
-    _fill_scores(gaps, scales, scores)
-    return scores
+    """Overwrite gaps (k, n) with -gaps / scales, for scales (k,). A leader's score is always 0."""
+    _divide_gaps(gaps, scales)
+    return gaps
 
 
 def score_probabilities(law: NoiseLaw, scores: np.ndarray) -> np.ndarray:
-    """Return the choice probabilities (k, n) under the standard form of `law`."""
+    """Return the choice probabilities (k, n) under the standard form of `law`.
+
+    It overwrites `scores`, so that a block of steps stays in the cache.
+    """
     n = scores.shape[1]
     if isinstance(law, Gumbel):
         weights = _exp(scores)
@@ -66,10 +68,10 @@ def score_probabilities(law: NoiseLaw, scores: np.ndarray) -> np.ndarray:
     else:
         weights = np.zeros_like(scores)
         two_sided = isinstance(law, Laplace)
-        if two_sided:
-            _add_below_leader(_exp(scores) / 2, *_quadrature(_NODES), weights)
         order = np.argsort(-scores, axis=1)
         _add_above_leader(scores, order, two_sided, *_quadrature(_PIECE_NODES), weights)
+        if two_sided:
+            _add_below_leader(_exp(scores) / 2, *_quadrature(_NODES), weights)
     _divide_rows(weights, weights @ np.ones(n))
     return weights
 
@@ -89,13 +91,12 @@ def _quadrature(count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _exp(scores: np.ndarray) -> np.ndarray:
-    result = np.empty_like(scores)
-    _fill_exp(scores.ravel(), result.ravel())
-    return result
+    _exponentiate(scores.reshape(-1))
+    return scores
 
 
 @kernel
-def _fill_exp(scores: np.ndarray, result: np.ndarray) -> None:
+def _exponentiate(scores: np.ndarray) -> None:
     """Exponentiate non-positive numbers, as 2 ** k times a Taylor series of the remainder.
 
     NumPy's exp is several times slower where it underflows, as it does for every expert who is
@@ -109,15 +110,15 @@ def _fill_exp(scores: np.ndarray, result: np.ndarray) -> None:
         for coefficient in _TAYLOR[1:]:
             series = series * r + coefficient
         power = np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
-        result[i] = series * power if x > _UNDERFLOW else 0.0
+        scores[i] = series * power if x > _UNDERFLOW else 0.0
 
 
 @kernel
-def _fill_scores(gaps: np.ndarray, scales: np.ndarray, scores: np.ndarray) -> None:
+def _divide_gaps(gaps: np.ndarray, scales: np.ndarray) -> None:
     for t in range(len(gaps)):
         rate = 1 / scales[t]
         for i in range(gaps.shape[1]):
-            scores[t, i] = -gaps[t, i] * rate if gaps[t, i] > 0 else 0.0
+            gaps[t, i] = -gaps[t, i] * rate if gaps[t, i] > 0 else 0.0
 
 
 @kernel

@@ -1,0 +1,162 @@
+"""Read experts' losses, or their forecasts and the outcomes, from tables."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .tables import Table, is_number, read_table
+
+_LABEL_NAME = re.compile(
+    r"|#|t|id|index|row|step|round|trial|period|time|timestamp|date|datetime|hour|day|week|month"
+    r"|quarter|year|unnamed: 0",
+    re.IGNORECASE,
+)
+_SUMMARY_LABEL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+_FAILED_NUMBER = re.compile(r"|[-+]?(nan|inf|infinity)|n/?a|null|-|#.*", re.IGNORECASE)
+# Shorter columns show a pattern by chance.
+_PATTERN_ROWS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class ExpertTable:
+    """The experts' columns of a table, with one row a step, from top to bottom.
+
+    Attributes
+    ----------
+    names : tuple of str
+    values : ndarray, shape (T, n)
+        Losses, or forecasts if there are outcomes.
+    outcomes : ndarray, shape (T,), or None
+    skipped : tuple of str
+        A description of each column and row that was left out.
+    """
+
+    names: tuple[str, ...]
+    values: np.ndarray
+    outcomes: np.ndarray | None
+    skipped: tuple[str, ...]
+
+
+def read_experts(
+    path: str | os.PathLike[str],
+    *,
+    outcomes: str | os.PathLike[str] | None = None,
+    outcome_column: str | None = None,
+    experts: Sequence[str] | None = None,
+    decimal: str | None = None,
+) -> ExpertTable:
+    """Read a table with one column for each expert, in any form that `read_table` takes.
+
+    Parameters
+    ----------
+    path : path
+        Non-negative losses; or forecasts, if `outcomes` or `outcome_column` is given.
+    outcomes : path, optional
+        A second table, with the outcome of each row.
+    outcome_column : str, optional
+        The outcomes' column: in the second table if there is one, or else in the first.
+    experts : sequence of str, optional
+        The experts' columns. By default all but text, and those named like a date or a counter.
+    decimal : {".", ","}, optional
+    """
+    table, skipped = _without_summary(read_table(path, decimal=decimal))
+    observed, taken = None, ""
+    if outcomes is not None:
+        second, _ = _without_summary(read_table(outcomes, decimal=decimal))
+        observed = _outcomes(second, outcome_column)
+        _check_paired(table, second)
+        if outcome_column and outcome_column in table:
+            taken = outcome_column
+    elif outcome_column is not None:
+        observed, taken = table.numbers(outcome_column), outcome_column
+    others = [name for name in table.names if not taken or _key(name) != _key(taken)]
+    names = list(experts or _number_columns(table, others))
+    columns = [table.numbers(name) for name in names]
+    if len(names) < 2:
+        raise ValueError(f"{table.path} needs columns of numbers for two experts; found {names}")
+    if taken and _key(taken) in map(_key, names):
+        raise ValueError(f"the column {taken!r} cannot be both the outcome and an expert")
+    values = np.stack(columns, axis=1)
+    if not experts:
+        _check_no_counter(table, names[0], columns[0])
+    _check_no_totals(table, values)
+    if observed is None and values.min() < 0:
+        row, column = np.argwhere(values < 0)[0]
+        raise ValueError(
+            f"{table.where(row, names[column])}: the loss {values[row, column]:g} is negative; "
+            "add one constant to all losses, or give outcomes if these are forecasts"
+        )
+    used = set(map(_key, names))
+    skipped += [f"column {name!r}" for name in others if _key(name) not in used]
+    return ExpertTable(tuple(names), values, observed, tuple(skipped))
+
+
+def _key(name: str) -> str:
+    return name.strip().casefold()
+
+
+def _without_summary(table: Table) -> tuple[Table, list[str]]:
+    """Drop the rows at the bottom that are labelled as totals or means."""
+    end = len(table)
+    while end > 1 and any(_SUMMARY_LABEL.fullmatch(column[end - 1]) for column in table.columns):
+        end -= 1
+    skipped = [f"the summary on line {line}" for line in table.lines[end:]]
+    columns = tuple(column[:end] for column in table.columns)
+    return replace(table, columns=columns, lines=table.lines[:end]), skipped
+
+
+def _number_columns(table: Table, names: Sequence[str]) -> list[str]:
+    """Return the columns that are meant as numbers, even if reading them will fail."""
+    return [
+        name for name in names if not _LABEL_NAME.fullmatch(name) and _numeric(table.text(name))
+    ]
+
+
+def _numeric(cells: Sequence[str]) -> bool:
+    bare = (re.sub(r"^[$€£¥]\s*|\D+$", "", cell) for cell in cells)
+    return any(map(is_number, bare)) or all(map(_FAILED_NUMBER.fullmatch, cells))
+
+
+def _outcomes(table: Table, name: str | None) -> np.ndarray:
+    names = [name] if name else _number_columns(table, table.names)
+    if len(names) != 1:
+        raise ValueError(f"{table.path}: name the outcome column, one of {list(table.names)}")
+    return table.numbers(names[0])
+
+
+def _check_paired(forecasts: Table, outcomes: Table) -> None:
+    """Refuse tables whose rows differ in number, or in a label that both have, such as a date."""
+    if len(forecasts) != len(outcomes):
+        raise ValueError(
+            f"{forecasts.path} has {len(forecasts)} rows, but {outcomes.path} has {len(outcomes)}"
+        )
+    for name in forecasts.names:
+        if name and name in outcomes and _LABEL_NAME.fullmatch(name):
+            pairs = zip(forecasts.text(name), outcomes.text(name), strict=True)
+            for row, (ours, theirs) in enumerate(pairs):
+                if ours != theirs:
+                    raise ValueError(
+                        f"{forecasts.where(row, name)} is {ours!r}, but "
+                        f"{outcomes.where(row, name)} is {theirs!r}"
+                    )
+
+
+def _check_no_counter(table: Table, name: str, values: np.ndarray) -> None:
+    steps = np.diff(values)
+    if len(values) >= _PATTERN_ROWS and steps[0] >= 1 and (steps == round(steps[0])).all():
+        raise ValueError(
+            f"{table.path}: the column {name!r} rises evenly, like a counter or a date; "
+            "name the experts' columns, or call this one 'step'"
+        )
+
+
+def _check_no_totals(table: Table, values: np.ndarray) -> None:
+    above, last = values[:-1], values[-1]
+    summed = len(above) >= _PATTERN_ROWS and (last > above.max(axis=0)).all()
+    if summed and np.allclose(last, above.sum(axis=0), rtol=1e-6, atol=0):
+        raise ValueError(
+            f"{table.path}, line {table.lines[-1]} holds the sums of the rows above; remove it"
+        )
