@@ -1,0 +1,82 @@
+"""What one perturbed cut tells about the weights: a gradient, and a curvature for free.
+
+The truth and a sample differ on a few connected regions. Their features' differences add up to
+the gradient. A region whose features differ by d, and which the perturbed energy got wrong by a
+margin l, contributes d d' / l to the curvature, as in iteratively reweighted least squares.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from .linear import LinearEnergy
+
+
+@dataclass(frozen=True)
+class MomentGap:
+    """Sums over the pixels and edges on which a truth and a sample differ."""
+
+    gradient: np.ndarray  # (n,): features of the truth minus those of the sample
+    curvature: np.ndarray  # (n, n)
+    squares: np.ndarray  # (n, n): second moments of the features, unary and edge blocks apart
+    counts: np.ndarray  # (n,): the number of terms behind each row of `squares`
+    noise_size: float
+
+
+def moment_gap(
+    family: LinearEnergy,
+    weights: np.ndarray,
+    noise: np.ndarray,
+    truth: np.ndarray,
+    sample: np.ndarray,
+) -> MomentGap:
+    """Compare `truth` with `sample`, the minimum of `family.at(weights)` under `noise`."""
+    differs = truth != sample
+    regions, n_regions = ndimage.label(differs, _structure(family))
+    pixels = np.nonzero(differs)
+    sign = np.where(truth[pixels], 1.0, -1.0)
+    blocks = [
+        (family.unary_features[:, *pixels] * sign, regions[pixels]),
+        _edge_changes(family, regions, truth, sample),
+    ]
+
+    def by_region(values: np.ndarray, owners: np.ndarray) -> np.ndarray:
+        return np.bincount(owners, values, n_regions + 1)[1:]
+
+    changes = np.array([by_region(row, owners) for rows, owners in blocks for row in rows], float)
+    margin = np.einsum("k,kr->r", weights, changes) - by_region(noise[pixels] * sign, blocks[0][1])
+    noise_size = float(np.abs(noise).mean()) or 1.0
+    # Not a matrix product: its bits could depend on how many threads BLAS has.
+    curvature = np.einsum("ir,jr->ij", changes / (np.abs(margin) + noise_size), changes)
+    squares = np.zeros_like(curvature)
+    counts = np.zeros(family.n_weights)
+    for (rows, owners), part in zip(
+        blocks, (slice(family.n_unary), slice(family.n_unary, None)), strict=True
+    ):
+        squares[part, part] = np.einsum("in,jn->ij", rows, rows)
+        counts[part] = len(owners)
+    return MomentGap(changes.sum(axis=1), curvature, squares, counts, noise_size)
+
+
+def _structure(family: LinearEnergy) -> np.ndarray:
+    """Return the neighbourhood by which differing pixels form a region."""
+    structure = np.zeros((3,) * len(family.shape), bool)
+    for offset in family.edge_features:
+        structure[tuple(1 + np.sign(offset))] = structure[tuple(1 - np.sign(offset))] = True
+    return structure
+
+
+def _edge_changes(
+    family: LinearEnergy, regions: np.ndarray, truth: np.ndarray, sample: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the signed features (m, n) of the edges that only one of the two cuts, and regions."""
+    rows, owners = [np.empty((family.n_edge, 0))], [np.empty(0, regions.dtype)]
+    differs = truth != sample
+    for features, here, there in family.edge_ends():
+        changed = differs[here] != differs[there]
+        edges = np.unravel_index(np.flatnonzero(changed), changed.shape)
+        sign = np.where(truth[here][edges] != truth[there][edges], 1.0, -1.0)
+        rows.append(features[:, *edges] * sign)
+        owners.append(regions[here][edges] + regions[there][edges])  # one of the two is 0
+    return np.concatenate(rows, axis=1), np.concatenate(owners)
