@@ -1,0 +1,84 @@
+"""Colours and picture-making shared by the overview, the charts and the window."""
+
+import numpy as np
+
+FOREGROUND = "#19d15a"
+BACKGROUND = "#ff3b47"
+BOX = "#35c3ff"
+OUTLINE = "#ffe11a"
+INK = "#20242b"
+FAINT_INK = "#69717d"
+RULE = "#d5d9df"
+PAPER = "#ffffff"
+
+
+def _ramp(*anchors: str) -> np.ndarray:
+    """Return a (256, 3) uint8 colour table through evenly spaced colours."""
+    colours = np.array([list(bytes.fromhex(anchor)) for anchor in anchors])
+    steps = np.linspace(0, len(anchors) - 1, 256)
+    channels = [np.interp(steps, np.arange(len(anchors)), channel) for channel in colours.T]
+    return np.stack(channels, axis=1).round().astype(np.uint8)
+
+
+# Lightness rises along both, so they read in grey and with any colour vision.
+PROBABILITY_RAMP = _ramp("141d3d", "23568f", "2b9a9c", "93d07a", "fdf3b0")
+UNCERTAINTY_RAMP = _ramp("0d0b14", "4d1670", "b3367a", "f8855f", "fdf5c4")
+
+
+def value_range(image: np.ndarray) -> tuple[float, float]:
+    """Return the values to show as black and white, for an image with channels last."""
+    if image.dtype == np.uint8 and image.shape[-1] in (3, 4):
+        return 0.0, 255.0
+    shown = _shown_channels(image)
+    axes = shown.ndim - 1
+    stride = max(1, round((shown[..., 0].size / 30_000) ** (1 / axes)))
+    values = shown[(slice(None, None, stride),) * axes].astype(float)
+    low, high = np.percentile(values, [0.2, 99.8])
+    if low == high:  # a few specks on a flat ground
+        low, high = float(shown.min()), float(shown.max())
+    return (low, high) if low < high else (low - abs(low) - 1, low + abs(low) + 1)
+
+
+def to_rgb(plane: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
+    """Return (height, width, channels) values as uint8 RGB, with `limits` black and white."""
+    shown = _shown_channels(plane)
+    if shown.dtype != np.uint8 or limits != (0, 255):
+        low, high = limits
+        shown = np.clip((shown.astype(float) - low) * (255 / (high - low)), 0, 255).astype(np.uint8)
+    # One channel is grey, and two are magenta and green.
+    return shown if shown.shape[-1] == 3 else shown[..., [0, shown.shape[-1] - 1, 0]]
+
+
+def _shown_channels(image: np.ndarray) -> np.ndarray:
+    return image[..., :3]
+
+
+def pooled(mask: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Resize a boolean plane so that no True pixel is lost."""
+    for axis in (1, 0):
+        starts = np.arange(shape[axis]) * mask.shape[axis] // shape[axis]
+        if shape[axis] >= mask.shape[axis]:
+            mask = mask.take(starts, axis)
+        else:
+            mask = np.logical_or.reduceat(mask, starts, axis)
+    return mask
+
+
+def grown(mask: np.ndarray) -> np.ndarray:
+    """Return a boolean plane dilated by one pixel towards its four neighbours."""
+    wider = mask.copy()
+    wider[1:] |= mask[:-1]
+    wider[:-1] |= mask[1:]
+    wider[:, 1:] |= mask[:, :-1]
+    wider[:, :-1] |= mask[:, 1:]
+    return wider
+
+
+def rim(mask: np.ndarray) -> np.ndarray:
+    """Return the pixels of a boolean plane that touch its outside."""
+    return mask & grown(~mask)
+
+
+def slicing_axis(shape: tuple[int, ...], spacing: tuple[float, ...]) -> int:
+    """Return the axis along which a volume was most likely acquired, slice by slice."""
+    return min(range(len(shape)), key=lambda axis: (-spacing[axis], shape[axis]))
