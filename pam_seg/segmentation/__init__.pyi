@@ -1,4 +1,15 @@
+from ._trials import Failure as Failure
+from .choice import ModelChooser as ModelChooser
+from .clicks import ClickCounts as ClickCounts
+from .clicks import count_clicks as count_clicks
+from .clicks import next_click as next_click
+from .editor import Editor as Editor
+from .evaluation import Evaluation as Evaluation
+from .evaluation import evaluate as evaluate
 from .example import Example as Example
 from .example import ExampleSource as ExampleSource
 from .example import load_example as load_example
+from .hint_file import is_hints_file as is_hints_file
+from .hint_file import load_hints as load_hints
+from .hint_file import save_hints as save_hints
 from .hints import Hints as Hints

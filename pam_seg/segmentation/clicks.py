@@ -1,0 +1,148 @@
+"""The standard protocol of interactive segmentation: how many clicks reach a given IoU."""
+
+import copy
+import functools
+import operator
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._progress import Progress
+from ._trials import Failure, Setting, run_trials
+from .example import Example, ExampleSource, load_example
+from .hints import Hints
+from .metrics import iou
+
+if TYPE_CHECKING:
+    from .model import Model
+
+
+def next_click(
+    mask: np.ndarray,
+    truth: np.ndarray,
+    ignore: np.ndarray | None = None,
+    spacing: tuple[float, ...] | None = None,
+) -> tuple[tuple[int, ...], bool] | None:
+    """Return where a user would click to correct `mask`, and whether it is foreground there.
+
+    The click goes to the deepest point of the errors: the centre of the largest ball that fits
+    into missed foreground or into false foreground. With no error it returns None.
+    """
+    from scipy import ndimage
+
+    wrong = mask != truth if ignore is None else (mask != truth) & ~ignore
+    deepest, click = 0.0, None
+    for is_foreground in (True, False):
+        errors = wrong & (truth == is_foreground)
+        for box in ndimage.find_objects(errors.view(np.uint8)):
+            depth = ndimage.distance_transform_edt(np.pad(errors[box], 1), spacing)
+            if depth.max() > deepest:
+                padded = np.unravel_index(depth.argmax(), depth.shape)
+                position = tuple(int(s.start + i - 1) for s, i in zip(box, padded, strict=True))
+                deepest, click = depth.max(), (position, is_foreground)
+    return click
+
+
+@dataclass(frozen=True)
+class ClickCounts:
+    """The outcome of the click protocol.
+
+    Attributes
+    ----------
+    names : list of str
+    ious : list of list of float
+        For each image, the IoU after each click, until `target` or the cap was reached.
+    target : float
+    failures : list of (name, message)
+    """
+
+    names: list[str]
+    ious: list[list[float]]
+    target: float
+    failures: list[Failure]
+
+    @property
+    def clicks(self) -> list[int]:
+        """The number of clicks spent on each image."""
+        return [len(course) for course in self.ious]
+
+    @property
+    def overall(self) -> dict[str, float]:
+        """The mean `clicks`, the share that `reached` the target, and the `first_click_iou`."""
+        return {
+            "clicks": float(np.mean(self.clicks)),
+            "reached": float(np.mean([course[-1] >= self.target for course in self.ious])),
+            "first_click_iou": float(np.mean([course[0] for course in self.ious])),
+        }
+
+
+def count_clicks(
+    examples: Iterable[ExampleSource],
+    *,
+    model: "Model | None" = None,
+    folds: int | None = None,
+    target: float = 0.9,
+    max_clicks: int = 20,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    rng: int | np.random.Generator | None = 0,
+    progress: Progress = None,
+) -> ClickCounts:
+    """Count the one-pixel clicks, placed by `next_click`, that bring each mask to IoU `target`.
+
+    Every image starts without hints, and one that misses the target counts as `max_clicks`.
+    The other parameters are those of `evaluate`. With `folds`, models learn from the examples'
+    scribbles, or from the first click where there are none.
+    """
+    if not 0 < target <= 1:
+        raise ValueError(f"target is an IoU above 0 and at most 1; got {target}")
+    if operator.index(max_clicks) < 1:
+        raise ValueError(f"max_clicks must be at least 1; got {max_clicks}")
+    outcomes, failures = run_trials(
+        functools.partial(_click_through, target=target, max_clicks=max_clicks),
+        examples,
+        model=model,
+        folds=folds,
+        rng=rng,
+        workers=workers,
+        executor=executor,
+        progress=progress,
+        for_training=_with_marks,
+    )
+    names, ious = zip(*outcomes, strict=True)
+    return ClickCounts(list(names), list(ious), target, failures)
+
+
+def _click_through(
+    example: Example, setting: Setting, target: float, max_clicks: int
+) -> list[float]:
+    segmenter = example.segmenter(setting.model)
+    mask = np.zeros_like(example.truth)
+    hints = Hints()
+    ious: list[float] = []
+    while len(ious) < max_clicks and not (ious and ious[-1] >= target):
+        hints = _corrected(hints, mask, example)
+        mask = segmenter(hints, n_samples=0, workers=setting.workers, rng=setting.seed).mask
+        ious.append(iou(mask, example.truth, example.ignore))
+    return ious
+
+
+def _corrected(hints: Hints, mask: np.ndarray, example: Example) -> Hints:
+    """Return `hints` with the next click added."""
+    click = next_click(mask, example.truth, example.ignore, example.spacing)
+    if click is None:
+        raise ValueError("its truth has no foreground to click on")
+    position, is_foreground = click
+    foreground, background = (marks.copy() for marks in hints.constraints(mask.shape))
+    (foreground if is_foreground else background)[position] = True
+    return Hints(foreground, background)
+
+
+def _with_marks(source: ExampleSource) -> Example:
+    example = copy.copy(load_example(source))
+    if example.hints.kind != "scribbles":
+        example.hints = _corrected(Hints(), np.zeros_like(example.truth), example)
+    return example
