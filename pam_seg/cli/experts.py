@@ -76,7 +76,7 @@ def experts(
     if game.skipped:
         output.print_note(f"Left out {', '.join(game.skipped)}")
     if as_json:
-        output.print_json(comparison.summary())
+        output.print_json({**comparison.summary(), "left_out": game.skipped})
     else:
         _print(comparison.summary(), forecasts=game.outcomes is not None)
 

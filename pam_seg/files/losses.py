@@ -110,9 +110,22 @@ def _without_summary(table: Table) -> tuple[Table, list[str]]:
 
 def _number_columns(table: Table, names: Sequence[str]) -> list[str]:
     """Return the columns that are meant as numbers, even if reading them will fail."""
-    return [
-        name for name in names if not _LABEL_NAME.fullmatch(name) and _numeric(table.text(name))
-    ]
+    return [name for name in names if not _is_label(table, name) and _numeric(table.text(name))]
+
+
+def _is_label(table: Table, name: str) -> bool:
+    """Tell whether a column is named like a date or a counter, refusing one that belies it."""
+    if not _LABEL_NAME.fullmatch(name):
+        return False
+    cells = table.text(name)
+    if all(map(is_number, cells)) and not all(map(str.isdigit, cells)):
+        steps = np.diff(table.numbers(name))
+        if (steps > 0).any() and (steps < 0).any():
+            raise ValueError(
+                f"{table.path}: the column {name!r} is named like a label, but its numbers rise "
+                "and fall; name the columns to use"
+            )
+    return True
 
 
 def _numeric(cells: Sequence[str]) -> bool:

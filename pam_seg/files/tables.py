@@ -153,7 +153,7 @@ def read_table(path: str | os.PathLike[str], *, decimal: str | None = None) -> T
     except UnicodeDecodeError:
         raise ValueError(f'{path} is not UTF-8 text; save it as "CSV UTF-8"') from None
     except csv.Error as error:
-        raise ValueError(f"{path} is not a CSV table: {error}") from None
+        raise ValueError(f"{path} has a stray quote, or is not a CSV table: {error}") from None
     (header_line, header), *body = rows[_header_index(rows, path) :]
     if not body:
         raise ValueError(f"{path} has a header but no rows")
@@ -176,7 +176,7 @@ def read_table(path: str | os.PathLike[str], *, decimal: str | None = None) -> T
 
 def _rows(text: str, delimiter: str) -> list[_Row]:
     """Return the rows that hold anything, without trailing empty cells, with their lines."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     rows = []
     for raw in reader:
         cells = list(map(str.strip, raw))

@@ -46,6 +46,7 @@ def test_labels_and_totals_are_left_out_and_listed(write, text, skipped):
         (with_column("Nr", range(5)), "'Nr' rises evenly"),
         (with_column("c", ["NaN"] * 5), "column 'c': 'NaN'"),
         (with_column("c", ["5 ms"] * 5), "column 'c': '5 ms'"),
+        (with_column("week", [0.5, 2, 1, 3, 1]), "'week' is named like a label"),
         ("a\n1\n2\n", "two experts"),
     ],
 )

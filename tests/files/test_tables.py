@@ -60,6 +60,7 @@ def test_a_doubtful_mark_is_refused_until_it_is_given(read):
         ("a,b\n0,5,1,5\n", "line 2 has 4 cells"),
         ("a,b\n1,2\n\n,3\n", "line 4, column 'a': the value is missing"),
         ("a,b\nn/a,n/a\n1,2\n", "line 2, column 'a': 'n/a'"),
+        ('a,note\n1,"oops\n2,lost\n', "stray quote"),
         ("a,b\nnan,2\n", "'nan' is not a finite number"),
         ("a,b\n1_0,2\n", "'1_0' is not"),
         ("a,b\n1e999,2\n", "too large"),
