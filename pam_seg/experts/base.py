@@ -14,7 +14,7 @@ from .noise import Gumbel, NoiseLaw
 from .perturb import perturb_and_minimize
 from .probabilities import pick, score_probabilities, to_scores
 
-Seed: TypeAlias = int | np.random.Generator | None
+Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None
 
 
 class Learner(Protocol):
@@ -64,7 +64,7 @@ class Leader(ABC):
             raise ValueError(f"there must be at least one expert; got {n}")
         self.n = n
         self.scale = float(scale)
-        self._rng = np.random.default_rng(rng)
+        self._rng = own_generator(rng)
         self._ledger = Ledger(np.zeros(n))
 
     @property
@@ -157,6 +157,15 @@ class NoisyLeader(Leader):
         return perturb_and_minimize(
             lambda noise: np.argmin(-scores - noise, axis=1), self._noise, self._rng, scores.shape
         )
+
+
+def own_generator(rng: Seed) -> np.random.Generator:
+    """Return a generator for one learner.
+
+    It is not ``default_rng(rng)`` itself: losses simulated from the same seed would equal the
+    noise, and the learner would seem to know the future.
+    """
+    return np.random.default_rng(np.random.default_rng(rng).integers(2**32, size=4))
 
 
 def positive(name: str, value: float) -> float:

@@ -3,10 +3,10 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 Shape: TypeAlias = int | tuple[int, ...]
 
@@ -34,14 +34,14 @@ class NoiseLaw(ABC):
         return self.scale * self._standard(rng, shape)
 
     def difference(
-        self, rng: np.random.Generator, shape: Shape, dtype: DTypeLike = np.float32
+        self, rng: np.random.Generator, shape: Shape, dtype: Any = np.float32
     ) -> np.ndarray:
         """Return differences of two independent draws, from one uniform number each.
 
         This is the noise on a choice between two labels. It is symmetric about 0 and finite.
         `dtype` is float32 or float64.
         """
-        centred = rng.random(shape, dtype=np.dtype(dtype).type)
+        centred = rng.random(shape, dtype=dtype)
         centred -= 0.5
         centred += np.finfo(centred.dtype).eps / 4  # half a step, so that neither tail is reached
         return self._signed_gap(0.5 - np.abs(centred), centred)

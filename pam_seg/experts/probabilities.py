@@ -14,11 +14,12 @@ from pam_seg._jit import kernel
 
 from .noise import Exponential, Gumbel, Laplace, NoiseLaw, check_law
 
-# Integrands are cut off where they fall below exp(-_DECAY), which is under rounding error.
+# Integrals are cut off where the integrand is below exp(-_DECAY), or the rest is _NEGLIGIBLE.
 _DECAY = 40.0
+_NEGLIGIBLE = 1e-13
 # Gauss-Legendre nodes that integrate so much decay to rounding error, and those for one piece.
 _NODES = 24
-_PIECE_NODES = 10
+_PIECE_NODES = 5
 
 _UNDERFLOW = -690.0
 _ROUNDER = 1.5 * 2**52  # adding it leaves the nearest integer in a float's low bits
@@ -172,21 +173,25 @@ def _add_below_leader(
 
 
 @kernel
-def _survival(
-    level: float, gaps: np.ndarray, odds: np.ndarray, two_sided: bool, hazards: np.ndarray
-) -> float:
-    """Return the chance that all perturbed gaps exceed `level`, and fill each one's hazard."""
-    survival, growth = 1.0, math.exp(level) / 2
-    for j in range(len(gaps)):
-        if not two_sided:
-            above, density = 1 + gaps[j] - level, 1.0
-        elif gaps[j] > level:
-            density = odds[j] * growth
-            above = 1 - density
-        else:
-            above = density = 0.25 / (odds[j] * growth)
-        hazards[j] = density / above
-        survival *= above
+def _survival(level: float, gaps: np.ndarray, odds: np.ndarray, hazards: np.ndarray) -> float:
+    """Return the chance that all perturbed gaps exceed `level`, and fill each one's hazard.
+
+    The noise is Laplace if there are `odds`, exp(-gaps), and otherwise uniform.
+    """
+    survival = 1.0
+    if len(odds):
+        growth = math.exp(level) / 2
+        for j in range(len(gaps)):
+            below = odds[j] * growth
+            hazards[j] = below / (1 - below) if below < 0.5 else 1.0
+        for j in range(len(gaps)):
+            below = odds[j] * growth
+            survival *= 1 - below if below < 0.5 else 0.25 / below
+    else:
+        for j in range(len(gaps)):
+            hazards[j] = 1 / (1 + gaps[j] - level)
+        for j in range(len(gaps)):
+            survival *= 1 + gaps[j] - level
     return survival
 
 
@@ -205,27 +210,27 @@ def _add_above_leader(
     steeply.
     """
     n = scores.shape[1]
-    gaps, odds, hazards = np.empty(n), np.empty(n), np.empty(n)
+    hazards = np.empty(n)
     # The leader's uniform noise ends at 1; stop short of dividing by its zero survival.
-    last = _DECAY if two_sided else 1 - 1e-13
+    last = _DECAY if two_sided else 1 - _NEGLIGIBLE
     for t in range(len(scores)):
-        for j in range(n):
-            gaps[j] = -scores[t, order[t, j]]
-            odds[j] = math.exp(-gaps[j])
+        gaps, wins = -scores[t][order[t]], np.zeros(n)
+        odds = np.exp(-gaps) if two_sided else gaps[:0]
         level, passed = 0.0, 0
         while level < last:
             while passed < n and gaps[passed] <= level:
                 passed += 1
-            active = n if two_sided else passed
-            if _survival(level, gaps[:active], odds, two_sided, hazards) < math.exp(-_DECAY):
+            rivals = gaps if two_sided else gaps[:passed]
+            if _survival(level, rivals, odds, hazards) < _NEGLIGIBLE:
                 break
-            end = min(last, level + 2 / hazards[:active].sum())
+            end = min(last, level + 1 / hazards[: len(rivals)].sum())
             if passed < n:
                 end = min(end, gaps[passed])
             for k in range(len(nodes)):
-                point = level + (end - level) * nodes[k]
-                mass = _survival(point, gaps[:active], odds, two_sided, hazards)
+                mass = _survival(level + (end - level) * nodes[k], rivals, odds, hazards)
                 mass *= (end - level) * weights[k]
-                for j in range(active):
-                    result[t, order[t, j]] += mass * hazards[j]
+                for j in range(len(rivals)):
+                    wins[j] += mass * hazards[j]
             level = end
+        for j in range(n):
+            result[t, order[t, j]] += wins[j]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._ledger import check_losses
-from .base import Seed
+from .base import Seed, own_generator
 from .bounds import RESUMED, Guarantee, fpl_bound, fpl_epsilon, fpl_star_bound
 from .noise import Laplace, NoiseLaw, Uniform, check_law
 from .perturb import Sampler, perturb_and_minimize
@@ -61,7 +61,7 @@ class StructuredLearner(ABC):
         self.oracle = oracle
         self.cumulative_losses = np.zeros(oracle.shape)
         self.steps = 0
-        self._rng = np.random.default_rng(rng)
+        self._rng = own_generator(rng)
 
     @abstractmethod
     def choose(self) -> np.ndarray:

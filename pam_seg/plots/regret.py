@@ -25,7 +25,8 @@ def regret_and_weights(comparison: "Comparison") -> Figure:
     columns = min(_COLUMNS, len(comparison.reports))
     rows = -(-len(comparison.reports) // columns)
     figure = Figure(figsize=(11, 3.6 + 2 * rows), layout="constrained")
-    upper, lower = figure.subfigures(2, height_ratios=(3.6, 2 * rows))
+    halves = figure.add_gridspec(2, height_ratios=(3.6, 2 * rows))
+    upper, lower = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     _draw_regret(upper.subplots(), comparison)
 
     steps = comparison.weight_steps
@@ -47,6 +48,7 @@ def regret_and_weights(comparison: "Comparison") -> Figure:
             linewidth=0,
         )
         axes.set(xlim=(1, steps[-1] + 1), ylim=(0, 1), yticks=(0, 0.5, 1))
+        axes.locator_params("x", nbins=3, integer=True)
     legend = lower.legend(bands, [" "] * len(labels), loc="outside right upper", frameon=False)
     # Set afterwards, as a legend would drop "_name" and read "$name$" as mathematics.
     for text, label in zip(legend.get_texts(), labels, strict=True):

@@ -75,6 +75,12 @@ def test_fixed_noise_has_the_same_expected_loss():
     assert np.mean(losses) == pytest.approx(report().expected_loss, abs=0.2)
 
 
+def test_noise_is_unrelated_to_losses_simulated_from_the_same_seed():
+    game = np.random.default_rng(0).random((2000, 2))
+    report = ex.play(ex.PerturbedLeader(2, ex.Uniform(100), rng=0), game)
+    assert report.loss == pytest.approx(report.expected_loss, abs=40)
+
+
 def test_one_expert_and_no_steps(make):
     report = ex.play(make(1), GAME[:, :1], record=True)
     assert report.probabilities == pytest.approx(1)
