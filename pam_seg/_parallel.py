@@ -2,9 +2,10 @@
 
 import operator
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -12,6 +13,14 @@ R = TypeVar("R")
 
 # An executor does not tell its size; this many tasks in flight keep a small cluster busy.
 _EXECUTOR_TASKS = 64
+
+_thread = threading.local()
+
+
+def raise_if_cancelled() -> None:
+    """End a long task on a worker thread once nobody waits for it, as after Ctrl-C."""
+    if any(stop.is_set() for stop in getattr(_thread, "stops", ())):
+        raise CancelledError
 
 
 def worker_count(workers: int | None) -> int:
@@ -43,8 +52,13 @@ def ordered_map(
         yield from map(function, items)
     else:
         # A pool per call: threads that outlive a call would be lost in a forked child.
-        with ThreadPoolExecutor(count) as pool:
-            yield from _windowed(pool, function, items, 2 * count)
+        stop = threading.Event()
+        stops = (*getattr(_thread, "stops", ()), stop)
+        with ThreadPoolExecutor(count, "pam_seg", setattr, (_thread, "stops", stops)) as pool:
+            try:
+                yield from _windowed(pool, function, items, 2 * count)
+            finally:
+                stop.set()
 
 
 def _windowed(
