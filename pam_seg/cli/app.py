@@ -7,6 +7,7 @@ from typing import Any
 import typer
 import typer.core
 
+from .annotate import annotate
 from .evaluate import evaluate
 from .experts import experts
 from .learn import learn
@@ -46,6 +47,7 @@ def _root() -> None:
 app.command()(segment)
 app.command()(learn)
 app.command()(evaluate)
+app.command()(annotate)
 app.command()(experts)
 
 

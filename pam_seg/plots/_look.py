@@ -29,7 +29,7 @@ def value_range(image: np.ndarray) -> tuple[float, float]:
     """Return the values to show as black and white, for an image with channels last."""
     if image.dtype == np.uint8 and image.shape[-1] in (3, 4):
         return 0.0, 255.0
-    shown = _shown_channels(image)
+    shown = image[..., :3]
     axes = shown.ndim - 1
     stride = max(1, round((shown[..., 0].size / 30_000) ** (1 / axes)))
     values = shown[(slice(None, None, stride),) * axes].astype(float)
@@ -41,16 +41,12 @@ def value_range(image: np.ndarray) -> tuple[float, float]:
 
 def to_rgb(plane: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
     """Return (height, width, channels) values as uint8 RGB, with `limits` black and white."""
-    shown = _shown_channels(plane)
+    shown = plane[..., :3]
     if shown.dtype != np.uint8 or limits != (0, 255):
         low, high = limits
         shown = np.clip((shown.astype(float) - low) * (255 / (high - low)), 0, 255).astype(np.uint8)
     # One channel is grey, and two are magenta and green.
     return shown if shown.shape[-1] == 3 else shown[..., [0, shown.shape[-1] - 1, 0]]
-
-
-def _shown_channels(image: np.ndarray) -> np.ndarray:
-    return image[..., :3]
 
 
 def pooled(mask: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

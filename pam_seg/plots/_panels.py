@@ -49,7 +49,9 @@ def outlined(base: Image.Image, mask: np.ndarray, *, dim: bool) -> Image.Image:
     """Return `base` with the boundary of `mask` drawn and, if `dim`, its outside darker."""
     inside = look.pooled(mask, base.size[::-1])
     picture = _dimmed_outside(base, inside) if dim else base.copy()
-    picture.paste(look.OUTLINE, mask=Image.fromarray(look.rim(inside) | look.rim(~inside)))
+    line = look.rim(inside) | look.rim(~inside)
+    picture.paste(look.INK, mask=Image.fromarray(look.grown(line) * np.uint8(120)))
+    picture.paste(look.OUTLINE, mask=Image.fromarray(line))
     return picture
 
 
@@ -77,7 +79,7 @@ def _paint_marks(picture: Image.Image, marks: np.ndarray, colour: str) -> None:
     width, height = picture.size
     coarse = look.pooled(marks, (min(height, marks.shape[0]), min(width, marks.shape[1])))
     shown = look.pooled(coarse, (height, width))
-    opacity = shown * np.uint8(110)
+    opacity = shown * np.uint8(140)
     opacity[look.grown(shown) & look.grown(look.grown(look.grown(~shown)))] = 255
     picture.paste(colour, mask=Image.fromarray(opacity))
 

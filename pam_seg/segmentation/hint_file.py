@@ -23,7 +23,7 @@ from .._atomic import atomic_path
 from .hints import Hints
 from .inputs import hinted_shape
 
-UNMARKED, FOREGROUND, BACKGROUND = 0, 1, 2
+FOREGROUND, BACKGROUND = 1, 2
 
 _KEY = "pam_seg_hints"
 _VERSION = 1
