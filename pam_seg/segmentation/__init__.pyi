@@ -13,3 +13,9 @@ from .hint_file import is_hints_file as is_hints_file
 from .hint_file import load_hints as load_hints
 from .hint_file import save_hints as save_hints
 from .hints import Hints as Hints
+from .fitting import fit as fit
+from .model import Model as Model
+from .result import Area as Area
+from .result import Segmentation as Segmentation
+from .segmenter import Segmenter as Segmenter
+from .segmenter import segment as segment

@@ -107,7 +107,9 @@ def require_finite(array: NDArray[Any], name: str) -> None:
     """Refuse NaN and infinity, giving a position."""
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         position = first_position(~np.isfinite(array))
-        raise ValueError(f"{name} holds NaN or infinity, first at {position}; values must be finite")
+        raise ValueError(
+            f"{name} holds NaN or infinity, first at {position}; values must be finite"
+        )
 
 
 def as_mask(values: ArrayLike | None, name: str, shape: tuple[int, ...]) -> Any:

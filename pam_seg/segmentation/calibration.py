@@ -1,0 +1,139 @@
+"""Learn the cues' weights and the noise's scales, on verdicts of networks that were held out."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from ..mrf import LinearEnergy, MomentFit, NotConvergedWarning, iter_samples, match_moments
+from .canvas import Canvas, Verdict
+from .example import Example, ExampleSource, load_example
+from .metrics import interval_score
+from .model import Model
+from .noise import RegionNoise
+from .training import Pool
+
+_FIRST_STEPS = 25
+_FINAL_STEPS = 80
+_NOISE_CASES = 48
+_NOISE_SAMPLES = 8
+# Marginals hardly tell how errors go together, so the area's interval has a say too.
+_INTERVAL_SHARE = 0.2
+_PRIOR = 0.5  # in cases: keeps the scales near their start when there are few
+
+
+@dataclass(frozen=True)
+class Case:
+    """An example with the networks' verdict on it, which is small and costly, so worth keeping."""
+
+    source: ExampleSource
+    verdict: Verdict
+
+    @classmethod
+    def of(cls, job: tuple[ExampleSource, Model]) -> "Case":
+        """Judge an example with a model's networks."""
+        source, model = job
+        example = load_example(source)
+        return cls(source, example.segmenter(model).linear_energy(example.hints)[1])
+
+    def load(self) -> tuple[Example, LinearEnergy]:
+        """Read the example again and build its cues."""
+        example = load_example(self.source)
+        canvas = Canvas(example.image, example.spacing, self.verdict.layout.window)
+        return example, canvas.linear_energy(self.verdict, example.hints, example.cues)
+
+
+class _Lazy(Sequence[Any]):
+    def __init__(self, item: Callable[[int], Any], length: int) -> None:
+        self.item, self.length = item, length
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.item(index)
+
+
+def _match(model: Model, cases: list[Case], steps: int, seed: int, pool: Pool) -> MomentFit:
+    load = lru_cache(maxsize=8)(lambda index: cases[index].load())
+    return match_moments(
+        _Lazy(lambda index: load(index)[1], len(cases)),
+        _Lazy(lambda index: load(index)[0].truth, len(cases)),
+        ignore=_Lazy(lambda index: load(index)[0].ignore, len(cases)),
+        noise=[RegionNoise(case.verdict.layout, model.noise_scales) for case in cases],
+        initial=list(model.weights.values()),
+        steps=steps,
+        rng=seed,
+        workers=pool.workers,
+        progress=pool.progress,
+    )
+
+
+def _scores(
+    weights: list[float], candidates: list[dict[str, float]], job: tuple[Case, int]
+) -> np.ndarray:
+    """Return the Brier score and the area's interval score (candidates, 2) on one case."""
+    case, seed = job
+    example, family = case.load()
+    energy, scored = family.at(weights), ~example.ignore
+    truth = example.truth & scored
+    scores = []
+    for scales in candidates:
+        noise = RegionNoise(case.verdict.layout, scales)
+        counts, sizes = np.zeros(truth.shape, np.uint8), []
+        for labels in iter_samples(energy, _NOISE_SAMPLES, noise=noise, rng=seed, workers=1):
+            labels = labels & scored
+            counts += labels
+            sizes.append(np.count_nonzero(labels) + 1)
+        p = counts / np.float32(_NOISE_SAMPLES)
+        # The second term takes out about what so few samples add.
+        brier = np.mean((p - truth) ** 2 - 0.7 * p * (1 - p) / _NOISE_SAMPLES)
+        middle, reach = np.mean(sizes), 2 * np.std(sizes, ddof=1)
+        actual = np.count_nonzero(truth) + 1
+        interval = (
+            interval_score(middle - reach, middle + reach, actual, 0.95)
+            * actual
+            / max(actual, middle)
+        )
+        scores.append((max(brier, 0), interval))
+    return np.array(scores)
+
+
+def _chosen_scales(
+    model: Model, cases: list[Case], rng: np.random.Generator, pool: Pool
+) -> dict[str, float]:
+    """Move each scale to the bottom of a parabola through its held-out scores."""
+    scales, factor = model.noise_scales, 1.7
+    candidates = [scales] + [
+        scales | {name: scales[name] * factor**sign} for name in scales for sign in (-1, 1)
+    ]
+    chosen = np.resize(rng.permutation(len(cases)), min(_NOISE_CASES, 2 * len(cases)))
+    jobs = [(cases[index], int(rng.integers(2**63))) for index in chosen]
+    score = partial(_scores, list(model.weights.values()), candidates)
+    means = np.mean(pool.map(score, jobs, "Choosing the noise"), axis=0)
+    loss = np.log(means + 1e-6) @ [1, _INTERVAL_SHARE]
+    down, up = (loss[1:] - loss[0]).reshape(-1, 2).T
+    curvature = np.maximum(down + up, 0) + 0.01 + _PRIOR / len(jobs)
+    moves = np.clip((down - up) / (2 * curvature), -1, 1)
+    return {
+        name: float(scales[name] * factor**move) for name, move in zip(scales, moves, strict=True)
+    }
+
+
+def calibrated(model: Model, cases: list[Case], rng: np.random.Generator, pool: Pool) -> Model:
+    """Learn weights by moment matching and noise scales by held-out score, in turn."""
+
+    def matched(current: Model, steps: int) -> Model:
+        result = _match(current, cases, steps, int(rng.integers(2**63)), pool)
+        weights = dict(zip(current.weights, result.weights.tolist(), strict=True))
+        return replace(current, weights=weights, history=result.history, converged=result.converged)
+
+    def rescaled(current: Model) -> Model:
+        return replace(current, noise_scales=_chosen_scales(current, cases, rng, pool))
+
+    with warnings.catch_warnings(action="ignore", category=NotConvergedWarning):
+        model = matched(model, _FIRST_STEPS)
+    return rescaled(matched(rescaled(model), _FINAL_STEPS))

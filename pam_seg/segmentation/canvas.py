@@ -1,0 +1,106 @@
+"""One window of an image, and the named cues whose weighted sum is its energy."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from ..cut import Offset
+from ..mrf import LinearEnergy, contrast_edges
+from .colours import Floats
+from .grids import interpolate
+from .hints import Box, Hints
+from .network import log_odds
+from .noise import NoiseLayout, embedded
+from .scene import Scene
+
+T = TypeVar("T")
+
+UNARY_CUES = ("bias", "object")
+EDGE_CUES = ("length", "contrast")
+#: A cue that changes its meaning gets a new number here, and the old one stays computable.
+CUE_VERSIONS = {"bias": 1, "object": 1, "length": 1, "contrast": 1}
+
+# Cells this many pixels wide hide detail that is worth restoring from the pixels' colours.
+_GUIDED_FROM = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """The networks' log-odds of foreground on a grid over a window, and where noise goes."""
+
+    logit: Floats
+    layout: NoiseLayout
+
+
+class Canvas:
+    """The work on `window` of an image (*shape, channels) that needs no hints."""
+
+    def __init__(self, image: NDArray[Any], spacing: tuple[float, ...], window: Box) -> None:
+        self.image, self.spacing, self.window = image, spacing, window
+        self.shape = image.shape[:-1]
+        self._remembered: dict[object, Any] = {}
+
+    @cached_property
+    def scene(self) -> Scene:
+        """The window's colours, working grid and superpixels."""
+        return Scene(self.image[self.window], self.spacing)
+
+    def remember(self, key: object, compute: Callable[[], T]) -> T:
+        """Return `compute()`, calling it only the first time that `key` is seen."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        return self._remembered[key]
+
+    def linear_energy(
+        self, verdict: Verdict, hints: Hints, cues: Mapping[str, Floats]
+    ) -> LinearEnergy:
+        """Return the energy's features: `UNARY_CUES`, the user's `cues`, then `EDGE_CUES`."""
+        fine, logit = self.scene.grid.fine, verdict.logit
+        pixels_per_cell = float(np.max(np.divide(fine, logit.shape)))
+        unary = np.zeros((len(UNARY_CUES) + len(cues), *self.shape), np.float32)
+        unary[0] = 1
+        np.negative(self._enlarged(logit, hints, pixels_per_cell), out=unary[1][self.window])
+        for plane, cue in zip(unary[len(UNARY_CUES) :], cues.values(), strict=True):
+            plane[...] = cue
+        edges = self.remember(pixels_per_cell, lambda: self._edge_features(pixels_per_cell))
+        foreground, background = hints.constraints(self.shape)
+        return LinearEnergy(unary, edges, foreground=foreground, background=background)
+
+    def _edge_features(self, pixels_per_cell: float) -> dict[Offset, Floats]:
+        """Areas grow faster with resolution than outlines do, so coupling must grow with it."""
+        edges = contrast_edges(self.scene.pixel_colours, channel_axis=0, spacing=self.spacing)
+        for offset, contrast in edges.items():
+            length = np.linalg.norm(np.multiply(offset, self.spacing)) / min(self.spacing)
+            features = np.empty((len(EDGE_CUES), *contrast.shape), np.float32)
+            features[0] = pixels_per_cell / length
+            np.multiply(contrast, pixels_per_cell, out=features[1])
+            edges[offset] = embedded(features, self.window, self.shape)
+        return edges
+
+    def _enlarged(self, logit: Floats, hints: Hints, pixels_per_cell: float) -> Floats:
+        """Bring the cells' log-odds to the pixels, restoring detail finer than a cell."""
+        scene, fine = self.scene, self.scene.grid.fine
+        if logit.shape == fine:
+            return logit
+        if hints.probability is not None:
+            given = hints.probability[self.window]
+            return interpolate(logit - log_odds(scene.grid.mean(given)), fine) + log_odds(given)
+        if pixels_per_cell < _GUIDED_FROM:
+            return interpolate(logit, fine)
+
+        # A guided filter (He, Sun and Tang 2010): locally, the log-odds is linear in the colour.
+        def around(values: Floats) -> Floats:
+            return ndimage.uniform_filter(values, 3, axes=range(-logit.ndim, 0))
+
+        colours, mean = scene.raw_colours, around(scene.raw_colours)
+        variance = (around(colours**2) - mean**2).sum(axis=0)
+        slopes = (around(colours * logit) - mean * around(logit)) / (variance.clip(0) + 2e-3)
+        enlarged = interpolate(logit - (slopes * colours).sum(axis=0), fine)
+        for slope, plane in zip(slopes, scene.pixel_colours, strict=True):
+            enlarged += interpolate(slope, fine) * plane
+        return enlarged

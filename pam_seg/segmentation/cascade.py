@@ -1,0 +1,58 @@
+"""The chain of networks that turns an image and its hints into a log-odds for each cell."""
+
+import numpy as np
+
+from .boundary_features import boundary_features
+from .canvas import Canvas, Verdict
+from .cell_features import CellFeatures
+from .colours import Floats
+from .evidence import Evidence, coarsened, cropped
+from .hints import Hints
+from .network import Stages
+from .noise import NoiseLayout, Parts
+from .region_features import RegionFeatures
+from .region_graph import RegionGraph
+from .scene import Scene
+
+BOUNDARY_STAGE = 0
+REGION_STAGES = slice(1, 3)
+CELL_STAGES = slice(3, 5)
+
+
+class Cascade(Stages):
+    """One stage finds boundaries, two judge regions and two place the outline."""
+
+    COUNT = CELL_STAGES.stop
+    CROSS_FITTED = range(REGION_STAGES.start, REGION_STAGES.stop)
+
+    def graph(self, scene: Scene) -> RegionGraph:
+        """Find the likely boundaries between the scene's regions. This needs no hints."""
+        regions = scene.regions
+        return RegionGraph(regions, self.stages[BOUNDARY_STAGE](boundary_features(regions)))
+
+    def judge_regions(self, features: RegionFeatures) -> Floats:
+        """Return each region's log-odds, shape (regions,)."""
+        first, *later = self.stages[REGION_STAGES]
+        logit = first(features(None))
+        for stage in later:
+            logit = stage(features(logit))
+        return logit
+
+    def judge_cells(self, features: CellFeatures) -> Floats:
+        """Return each cell's log-odds, in the working grid's shape."""
+        logit = features.start.copy()
+        for stage in self.stages[CELL_STAGES]:
+            logit.put(features.cells, stage(features(logit)).clip(-9, 9))
+        return logit
+
+    def judge(self, canvas: Canvas, hints: Hints) -> Verdict:
+        """Run every stage on the window of `canvas`, under hints for the whole image."""
+        scene = canvas.scene
+        graph = canvas.remember(self, lambda: self.graph(scene))
+        evidence = Evidence(scene.regions, coarsened(cropped(hints, canvas.window), scene.grid))
+        region_logit = self.judge_regions(RegionFeatures(graph, evidence))
+        logit = self.judge_cells(CellFeatures(scene, evidence, region_logit))
+        parts = Parts(scene.regions.labels.astype(np.uint16), np.array(graph.parts))
+        return Verdict(
+            logit, NoiseLayout(canvas.shape, canvas.window, logit.shape, tuple(scene.cell), parts)
+        )

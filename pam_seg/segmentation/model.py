@@ -1,0 +1,117 @@
+"""A segmentation model: networks, the weights of the cues, and the scales of the noise."""
+
+import os
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import resources
+from pathlib import Path
+
+from .._atomic import atomic_path
+from ..mrf import History, LinearEnergy
+from . import model_file
+from .canvas import CUE_VERSIONS
+from .cascade import Cascade
+from .classifier import PixelClassifier
+from .example import Example
+from .hints import Hints, Kind
+
+_NEEDS = {
+    "scribbles": ("foreground", "foreground marks"),
+    "trimap": ("foreground", "foreground marks"),
+    "box": ("box", "a box"),
+    "probability": ("probability", "a probability map"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What `fit` learns. Get one from `fit`, `Model.load` or `Model.default`.
+
+    Attributes
+    ----------
+    kind : {"scribbles", "box", "trimap", "probability", "automatic"}
+        The hints that it was trained with.
+    weights : dict
+        The weight of each cue by name, in the order of `linear_energy`'s features.
+    noise_scales : dict
+        The standard deviation of each component of the noise.
+    ndim, channels : int or None
+        What an automatic model was trained on, and needs. Other models take any image.
+    converged : bool
+        Whether moment matching settled.
+    history : History or None
+        The course of moment matching. It is not saved.
+    """
+
+    kind: Kind
+    networks: Cascade | PixelClassifier = field(repr=False)
+    weights: dict[str, float]
+    noise_scales: dict[str, float]
+    ndim: int | None = None
+    channels: int | None = None
+    converged: bool = True
+    history: History | None = field(default=None, repr=False)
+
+    @staticmethod
+    def default(kind: str) -> "Model":
+        """Return the shipped model for "scribbles" (or clicks), "box", "trimap" or "probability"."""
+        if kind not in _NEEDS:
+            raise ValueError(f"the shipped models are for {', '.join(_NEEDS)}; got {kind!r}")
+        shipped = _shipped(kind)
+        # Fresh dictionaries: a caller who edits them must not change everyone's default.
+        return Model(
+            shipped.kind, shipped.networks, dict(shipped.weights), dict(shipped.noise_scales)
+        )
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Model":
+        """Read a model file. A damaged one, or one from a newer version, raises ValueError."""
+        return Model(**model_file.decode(Path(path).read_bytes(), str(path)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as versioned JSON, whole or not at all."""
+        with atomic_path(path) as partial:
+            partial.write_text(self.to_json(), encoding="utf-8")
+
+    def to_json(self) -> str:
+        """Return the text of the model's file."""
+        return model_file.encode(self)
+
+    def linear_energy(self, example: Example) -> LinearEnergy:
+        """Return the example's features; `at(list(weights.values()))` is what `segment` cuts."""
+        return example.segmenter(self).linear_energy(example.hints)[0]
+
+    @property
+    def user_cues(self) -> list[str]:
+        """The names of the cues that the user must supply."""
+        return [name for name in self.weights if name not in CUE_VERSIONS]
+
+    def require_suited(self, image_shape: tuple[int, ...], hints: Hints, cues: list[str]) -> None:
+        """Raise ValueError unless the model applies to an image (*shape, channels) so hinted."""
+        *shape, channels = image_shape
+        if self.ndim not in (None, len(shape)):
+            raise ValueError(
+                f"the model is for {self.ndim}-D images, but this one has shape {tuple(shape)}"
+            )
+        if self.channels not in (None, channels):
+            raise ValueError(
+                f"the model was trained on {self.channels} channel(s), but the image has {channels}"
+            )
+        if sorted(cues) != sorted(self.user_cues):
+            raise ValueError(
+                f"the model was trained with the cues {self.user_cues}, but was given {cues}; "
+                "fit learns the weight of a cue"
+            )
+        if hints.probability is not None and self.kind != "probability":
+            raise ValueError(f"a model of kind {self.kind!r} cannot use a probability map")
+        if self.kind in _NEEDS:
+            name, words = _NEEDS[self.kind]
+            given = getattr(hints, name)
+            if given is None or (name == "foreground" and not given.any()):
+                raise ValueError(f"a model of kind {self.kind!r} needs {words} ({name}=)")
+
+
+@cache
+def _shipped(kind: str) -> Model:
+    file = resources.files(__package__) / "models" / f"{kind}.json"
+    return Model(**model_file.decode(file.read_bytes(), file.name))

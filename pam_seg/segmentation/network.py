@@ -1,0 +1,128 @@
+"""A small multilayer perceptron that turns a row of features into a log-odds."""
+
+import itertools
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from .colours import Floats
+
+_BATCH = 512
+_ROWS_AT_ONCE = 4096  # keeps the activations in cache
+_PEAK_RATE = 0.01
+_WEIGHT_DECAY = 0.1
+
+
+def sigmoid(logit: Floats) -> Floats:
+    """Return 1 / (1 + exp(-logit)), without overflow."""
+    return 0.5 + 0.5 * np.tanh(0.5 * logit)
+
+
+def log_odds(probability: Floats, floor: float = 1e-3) -> Floats:
+    """Return the inverse of `sigmoid`, kept finite by `floor`."""
+    return np.log((probability + floor) / (1 + floor - probability))
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Dense layers (weights (outputs, inputs), biases (outputs,)) with ReLU between them."""
+
+    layers: tuple[tuple[Floats, Floats], ...]
+
+    def activations(self, features: Floats) -> list[Floats]:
+        """Return the input (features, n) and the output of every layer."""
+        values = [features]
+        for depth, (weights, biases) in enumerate(self.layers, 1):
+            output = weights @ values[-1]
+            output += biases[:, None]
+            values.append(output if depth == len(self.layers) else output.clip(0, None, output))
+        return values
+
+    def __call__(self, features: Floats) -> Floats:
+        """Return the log-odds (n,) of features (features, n)."""
+        logit = np.empty(features.shape[1], np.float32)
+        for start in range(0, len(logit), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            logit[rows] = self.activations(features[:, rows])[-1][0]
+        return logit
+
+
+@dataclass(frozen=True, eq=False)
+class Committee:
+    """Networks whose log-odds are averaged. Member k never saw the examples of fold k."""
+
+    members: tuple[Network, ...]
+
+    def __call__(self, features: Floats) -> Floats:
+        """Return the mean log-odds (n,) of features (features, n)."""
+        return np.mean([member(features) for member in self.members], axis=0)
+
+    def held_out(self, fold: int) -> "Committee":
+        """Return the part of the committee that judges an example of `fold` afresh."""
+        return Committee((self.members[fold % len(self.members)],))
+
+
+@dataclass(frozen=True, eq=False)
+class Stages:
+    """A chain of committees; each sees the verdict of the one before.
+
+    During training the later ones are still missing.
+    """
+
+    COUNT: ClassVar[int]
+    #: The stages that could learn an image by heart, and so get one member for each fold.
+    CROSS_FITTED: ClassVar[range]
+
+    stages: tuple[Committee, ...] = ()
+
+    def held_out(self, fold: int) -> Self:
+        """Return the chain as it judges an example of `fold` without having seen it."""
+        return type(self)(tuple(stage.held_out(fold) for stage in self.stages))
+
+
+def train_network(
+    rows: np.ndarray, targets: Floats, *, hidden: tuple[int, ...], steps: int, seed: int
+) -> Network:
+    """Minimise the log loss of `rows` (n, features) against `targets` (n,) in [0, 1] by AdamW."""
+    rng = np.random.default_rng(seed)
+    probe = rows[rng.integers(len(rows), size=20_000)].astype(np.float32)
+    centre, spread = probe.mean(axis=0), probe.std(axis=0)
+    # A feature that never varied says nothing, whatever value it takes later.
+    gain = np.where(spread > 1e-3, 1 / np.maximum(spread, 0.05), 0).astype(np.float32)
+
+    shapes = list(itertools.pairwise((rows.shape[1], *hidden, 1)))
+    parameters = np.zeros(sum((inputs + 1) * outputs for inputs, outputs in shapes), np.float32)
+    gradient, momentum, power = np.zeros((3, len(parameters)), np.float32)
+    network, slopes = Network(_as_layers(parameters, shapes)), _as_layers(gradient, shapes)
+    for weights, _ in network.layers:
+        weights[:] = rng.normal(0, weights.shape[1] ** -0.5, weights.shape)
+
+    for step in range(1, steps + 1):
+        batch = rng.integers(len(rows), size=_BATCH)
+        values = network.activations(((rows.take(batch, axis=0) - centre) * gain).T)
+        error = (sigmoid(values.pop()) - targets[batch]) / _BATCH
+        for (weights, _), (weight_slope, bias_slope) in zip(
+            network.layers[::-1], slopes[::-1], strict=True
+        ):
+            inputs = values.pop()
+            np.matmul(error, inputs.T, out=weight_slope)
+            error.sum(axis=1, out=bias_slope)
+            if values:
+                error = (weights.T @ error) * (inputs > 0)
+        momentum += 0.1 * (gradient - momentum)
+        power += max(0.01, 1 / step) * (gradient * gradient - power)
+        rate = _PEAK_RATE * min(step / 50, 1) * (1 - (step - 1) / steps)
+        parameters -= rate * (momentum / (np.sqrt(power) + 1e-8) + _WEIGHT_DECAY * parameters)
+
+    (weights, biases), *rest = network.layers
+    return Network(((weights * gain, biases - weights @ (gain * centre)), *rest))
+
+
+def _as_layers(flat: Floats, shapes: list[tuple[int, int]]) -> tuple[tuple[Floats, Floats], ...]:
+    """View one vector as each layer's weights and biases, so that Adam is a single update."""
+    layers = []
+    for inputs, outputs in shapes:
+        weights, biases, flat = np.split(flat, [inputs * outputs, (inputs + 1) * outputs])
+        layers.append((weights.reshape(outputs, inputs), biases))
+    return tuple(layers)

@@ -1,0 +1,192 @@
+"""Practice rounds: rows of features, with their right answers, for a cascade's next stage."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from .boundary_features import boundary_features
+from .cascade import BOUNDARY_STAGE, CELL_STAGES, REGION_STAGES, Cascade
+from .cell_features import CellFeatures
+from .classifier import TILE, PixelClassifier, pixel_features, with_halo
+from .colours import Floats, normalised
+from .evidence import Evidence, coarsened, cropped, window_of
+from .example import Example
+from .hints import Box, Hints, Kind
+from .network import sigmoid
+from .region_features import RegionFeatures
+from .scene import Scene
+from .simulation import SimulatedUser
+
+Rows = tuple[NDArray[np.float16], Floats]
+
+_BOUNDARY_ROWS = 2500
+_REGION_ROWS = 250
+_CELL_ROWS = 600
+_CLICKS_PER_ROUND = (1, 1, 1, 1, 2, 4)
+
+
+def sample_rows(
+    features: Floats, targets: Floats, weights: Floats, count: int, rng: np.random.Generator
+) -> Rows:
+    """Draw columns of `features` by weight. Weights must not peek at the targets."""
+    total = weights.sum(dtype=float)
+    count = min(count, np.count_nonzero(weights))
+    chosen = rng.choice(len(weights), count, p=weights / total) if count else np.zeros(0, int)
+    return features[:, chosen].T.astype(np.float16), targets[chosen]
+
+
+def _doubt(logit: Floats) -> Floats:
+    """Return sampling weights that favour what the previous stage was unsure of."""
+    return np.sqrt(sigmoid(logit) * sigmoid(-logit)) + 0.02
+
+
+def _random_crop(example: Example, rng: np.random.Generator) -> Box:
+    """Keep the object and every mark, and a random part of the rest."""
+    hints = example.hints
+    kept = example.truth.copy()
+    if hints.kind == "scribbles":
+        kept |= np.logical_or(*hints.constraints(kept.shape))
+    (tight,) = ndimage.find_objects(kept.view(np.uint8)) or [tuple(slice(0, n) for n in kept.shape)]
+    return tuple(
+        slice(
+            int(side.start * rng.random() ** 2),
+            length - int((length - side.stop) * rng.random() ** 2),
+        )
+        for side, length in zip(tight, kept.shape, strict=True)
+    )
+
+
+def _recoloured(image: NDArray[np.generic], rng: np.random.Generator) -> Floats:
+    """Return the image as another camera might have taken it: grey, tinted, grainy."""
+    planes = normalised(image).clip(0) ** np.float32(np.exp(rng.normal(0, 0.25)))
+    if rng.random() < 0.2:
+        planes = planes.mean(axis=0, keepdims=True)
+    elif rng.random() < 0.4:
+        planes = planes[rng.permutation(len(planes))]
+    if rng.random() < 0.15:
+        planes += np.float32(rng.uniform(0.02, 0.15)) * rng.standard_normal(
+            planes.shape, np.float32
+        )
+    return np.moveaxis(planes, 0, -1)
+
+
+@dataclass
+class Practice:
+    """One view of an example on the working grid, with its truth and the user's own hints."""
+
+    scene: Scene
+    truth: Floats
+    known: Floats
+    hints: Hints
+    kind: Kind
+    rng: np.random.Generator
+
+    @classmethod
+    def of(
+        cls, example: Example, kind: Kind, altered: bool, rng: np.random.Generator
+    ) -> "Practice":
+        """View an example as it is, or `altered` in framing and colour."""
+        image, truth, known, hints = example.image, example.truth, ~example.ignore, example.hints
+        if altered:
+            crop = _random_crop(example, rng)
+            image, truth, known = _recoloured(image[crop], rng), truth[crop], known[crop]
+            hints = cropped(hints, crop)
+        window = window_of(hints, truth.shape)
+        scene = Scene(image[window], example.spacing)
+        weight = scene.grid.mean(known[window])
+        share = scene.grid.mean((truth & known)[window]) / np.maximum(weight, 1e-6)
+        return cls(scene, share, weight, coarsened(cropped(hints, window), scene.grid), kind, rng)
+
+    def rows(self, cascade: Cascade) -> list[Rows]:
+        """Return training rows for the stage that `cascade` lacks first."""
+        regions = self.scene.regions
+        known = regions.mean(self.known)
+        truth = regions.mean(self.truth * self.known) / np.maximum(known, 1e-6)
+        if len(cascade.stages) == BOUNDARY_STAGE:
+            first, second = truth[regions.pairs]
+            # Most pairs in the background belong to other objects, whose outlines are unknown.
+            weights = regions.contact * known[regions.pairs].min(axis=0)
+            weights *= np.where(np.maximum(first, second) > 0.1, 1, 0.15)
+            features = boundary_features(regions)
+            return [
+                sample_rows(features, np.abs(first - second), weights, _BOUNDARY_ROWS, self.rng)
+            ]
+        return [
+            self._region_rows(features, logit, truth, known)
+            if len(cascade.stages) < CELL_STAGES.start
+            else self._cell_rows(cascade, features.evidence, logit)
+            for features, logit in self._rounds(cascade)
+        ]
+
+    def _region_rows(
+        self, features: RegionFeatures, logit: Floats | None, truth: Floats, known: Floats
+    ) -> Rows:
+        if logit is None:
+            interest = 1 / (features.to_core + 0.1)
+        else:
+            interest = _doubt(logit)
+        free = 1.05 - features.evidence.foreground - features.evidence.background
+        weights = interest * free * known * features.regions.area
+        return sample_rows(features(logit), truth, weights, _REGION_ROWS, self.rng)
+
+    def _cell_rows(self, cascade: Cascade, evidence: Evidence, region_logit: Floats) -> Rows:
+        features = CellFeatures(self.scene, evidence, region_logit)
+        logit = cascade.judge_cells(features)
+        truth, known = self.truth.take(features.cells), self.known.take(features.cells)
+        return sample_rows(features(logit), truth, known, _CELL_ROWS, self.rng)
+
+    def _rounds(self, cascade: Cascade) -> Iterator[tuple[RegionFeatures, Floats | None]]:
+        """Play the user's hints, then made-up ones with corrections; yield each verdict."""
+        regions, graph, rng = self.scene.regions, cascade.graph(self.scene), self.rng
+        truth = self.truth > 0.5
+        games = [(self.hints, ())]
+        if 0 < truth.sum() < truth.size:
+            user = SimulatedUser(truth, rng)
+            thorough = len(cascade.stages) < CELL_STAGES.start
+            games += [(user.hints(self.kind), ())]
+            games += [(user.hints(self.kind), (1,) if rng.random() < 0.5 else (3,))] * thorough
+            if self.kind == "scribbles":
+                games += [(user.click(), _CLICKS_PER_ROUND if thorough else (3,))]
+        for hints, corrections in games:
+            for clicks in (*corrections, 0):
+                features = RegionFeatures(graph, Evidence(regions, hints))
+                started = len(cascade.stages) > REGION_STAGES.start
+                logit = cascade.judge_regions(features) if started else None
+                yield features, logit
+                if clicks:
+                    guess = features.rough_guess() if logit is None else logit > 0
+                    hints = user.correct(hints, guess[regions.labels], clicks)
+
+
+def random_tile(shape: tuple[int, ...], rng: np.random.Generator) -> Box:
+    """Return a tile of the classifier's size, such that the image's rim is met often enough."""
+    side = TILE[len(shape)]
+    starts = (int(np.clip(rng.integers(-side // 2, n), 0, max(n - side, 0))) for n in shape)
+    return tuple(slice(start, start + side) for start in starts)
+
+
+def classifier_rows(
+    example: Example,
+    classifier: PixelClassifier,
+    altered: bool,
+    count: int,
+    rng: np.random.Generator,
+) -> Rows:
+    """Return about `count` training rows, from one tile, for the classifier's next stage."""
+    grown, core = with_halo(random_tile(example.truth.shape, rng), example.truth.shape)
+    planes = normalised(example.image)[:, *grown]
+    if altered:  # an image's range, which `normalised` goes by, varies with what it shows
+        planes = planes * float(np.exp(rng.normal(0, 0.08))) + float(rng.normal(0, 0.03))
+    logit = classifier.logit(planes, example.spacing)
+    truth = example.truth[grown][core].ravel()
+    if logit is None:
+        # Favouring the rarer class skews this stage's odds; the next one sets them right.
+        interest = (np.bincount(truth, minlength=2) + 1.0)[truth.view(np.uint8)] ** -0.5
+    else:
+        interest = _doubt(logit[core].ravel())
+    features = pixel_features(planes, logit, example.spacing, core)
+    known = ~example.ignore[grown][core].ravel()
+    return sample_rows(features, truth.astype(np.float32), interest * known, count, rng)

@@ -1,0 +1,177 @@
+"""Segment an image: hints, networks, energy, minimum cut and samples."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._progress import Progress
+from ..mrf import LinearEnergy, Seed, require_memory
+from .blas import single_threaded
+from .canvas import Canvas, Verdict
+from .evidence import window_of
+from .hints import Box, Hints
+from .inputs import (
+    ChannelAxis,
+    as_cues,
+    as_spacing,
+    channels_last,
+    hinted_shape,
+    resolve_channel_axis,
+)
+from .model import Model
+from .noise import RegionNoise
+from .result import Segmentation
+
+# The colours, cues and energy of one pixel; the solver asks for its own share.
+_BYTES_PER_PIXEL = 100
+
+
+class Segmenter:
+    """Segment one image many times, keeping the work that does not depend on the hints.
+
+    The parameters are those of `segment`. Do not change the image while this is in use.
+
+    Attributes
+    ----------
+    image : ndarray, shape (*shape, channels)
+    shape : tuple of int
+    spacing : tuple of float
+    """
+
+    def __init__(
+        self,
+        image: ArrayLike,
+        *,
+        model: Model | None = None,
+        cues: Mapping[str, ArrayLike] | None = None,
+        spacing: ArrayLike | None = None,
+        channel_axis: ChannelAxis = "auto",
+    ) -> None:
+        _require_model(model)
+        axis = resolve_channel_axis(np.shape(image), channel_axis, ndim=model and model.ndim)
+        self.image = channels_last(image, axis)
+        self.shape: tuple[int, ...] = self.image.shape[:-1]
+        require_memory(_BYTES_PER_PIXEL * math.prod(self.shape), f"an image of shape {self.shape}")
+        self.spacing = as_spacing(spacing, len(self.shape))
+        self.model = model
+        self._cues = as_cues(cues, self.shape)
+        self._canvas: Canvas | None = None
+
+    def __call__(
+        self,
+        hints: Hints,
+        *,
+        n_samples: int = 32,
+        workers: int | None = None,
+        rng: Seed = 0,
+        progress: Progress = None,
+    ) -> Segmentation:
+        """Return what `segment` would for these hints."""
+        result = self.cut(hints)
+        return result.sampled(n_samples, workers=workers, rng=rng, progress=progress)
+
+    def cut(self, hints: Hints) -> Segmentation:
+        """Return the segmentation without samples."""
+        hints = hints.checked(self.shape)
+        model = self._model_for(hints)
+        family, verdict = self.linear_energy(hints)
+        energy = family.at(list(model.weights.values()))
+        del family
+        noise = RegionNoise(verdict.layout, dict(model.noise_scales))
+        return Segmentation.of(energy, noise, self.image, hints, self.spacing, model)
+
+    @single_threaded()
+    def linear_energy(self, hints: Hints) -> tuple[LinearEnergy, Verdict]:
+        """Return the cues under checked hints, and the networks' verdict behind them."""
+        model = self._model_for(hints)
+        model.require_suited(self.image.shape, hints, list(self._cues))
+        window = window_of(Hints() if model.kind == "automatic" else hints, self.shape)
+        canvas = self._canvas
+        if canvas is None or canvas.window != window:
+            self._canvas = canvas = Canvas(self.image, self.spacing, window)
+        verdict = model.networks.judge(canvas, hints)
+        return canvas.linear_energy(verdict, hints, self._cues), verdict
+
+    def _model_for(self, hints: Hints) -> Model:
+        if self.model is not None:
+            return self.model
+        kind = hints.kind
+        if kind == "automatic":
+            found = "only background is marked" if np.any(hints.background) else "there is no hint"
+            raise ValueError(
+                f"{found}, so nothing shows the object: give foreground marks, a box, "
+                "a probability map, or a model trained without hints"
+            )
+        return Model.default(kind)
+
+
+def _require_model(model: object) -> None:
+    if model is not None and not isinstance(model, Model):
+        raise TypeError(f"model must be a Model, such as Model.load(path); got {model!r}")
+
+
+def segment(
+    image: ArrayLike,
+    *,
+    foreground: Any = None,
+    background: Any = None,
+    box: Box | None = None,
+    probability: Any = None,
+    model: Model | None = None,
+    cues: Mapping[str, ArrayLike] | None = None,
+    spacing: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    n_samples: int = 32,
+    workers: int | None = None,
+    rng: Seed = 0,
+    progress: Progress = None,
+) -> Segmentation:
+    """Separate an object from its background, and say how sure each pixel is.
+
+    Parameters
+    ----------
+    image : array_like, shape (*shape) or (*shape, channels)
+        2-D or 3-D, of any real dtype and range. Colour is RGB.
+    foreground, background : array_like of bool, shape (*shape), optional
+        Scribbles, clicks or a trimap. Marked pixels keep their label, and win over the box.
+    box : tuple of slice, optional
+        One slice per spatial axis, such as ``np.s_[20:300, 50:400]``. Outside is background.
+    probability : array_like, shape (*shape), optional
+        Another method's P(foreground), to refine.
+    model : Model, optional
+        By default the shipped model for these hints. One trained without hints needs none.
+    cues : mapping from name to array_like, shape (*shape) or (*shape, k), optional
+        The extra cues that `model` was trained with.
+    spacing : sequence of float, optional
+        A pixel's size along each spatial axis.
+    channel_axis : int, None or "auto"
+        None means no channels. "auto" goes by the hints' shape or the model's dimensions, takes
+        channels as last, and refuses a doubtful case.
+    n_samples : int
+        The number of samples behind the probabilities; 0 gives only the mask.
+    workers : int, optional
+        The number of threads, by default one for each core. Results do not depend on it.
+    rng : int, Generator or None
+        The same seed gives the same bits; None draws afresh.
+    progress : bool or callable, optional
+        True shows a bar on stderr; a callable is given ``(done, total)``.
+
+    Returns
+    -------
+    Segmentation
+    """
+    _require_model(model)
+    hints = Hints(foreground, background, box, probability)
+    axis = resolve_channel_axis(
+        np.shape(image),
+        channel_axis,
+        spatial_shape=hinted_shape(hints),
+        box=box,
+        ndim=model and model.ndim,
+    )
+    # The segmenter and its cues are freed before sampling needs the memory.
+    result = Segmenter(image, model=model, cues=cues, spacing=spacing, channel_axis=axis).cut(hints)
+    return result.sampled(n_samples, workers=workers, rng=rng, progress=progress)

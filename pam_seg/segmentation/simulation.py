@@ -1,0 +1,173 @@
+"""Hints as users might give them, made up from a true mask, so that few examples teach much."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from .colours import Floats
+from .grids import smooth_field
+from .hints import Hints, Kind
+from .network import sigmoid
+
+Mask = NDArray[np.bool_]
+
+
+def _depth(mask: Mask) -> Floats:
+    """Return each pixel's distance to the nearest one outside `mask`, or outside the image."""
+    inner = (slice(1, -1),) * mask.ndim
+    return ndimage.distance_transform_edt(np.pad(mask, 1))[inner].astype(np.float32)
+
+
+def _pick(weights: NDArray[np.generic], rng: np.random.Generator) -> NDArray[np.intp]:
+    """Draw a position with probability proportional to `weights`."""
+    running = np.cumsum(weights, dtype=float)
+    index = np.searchsorted(running, rng.random() * running[-1], side="right")
+    return np.array(np.unravel_index(min(index, weights.size - 1), weights.shape))
+
+
+class SimulatedUser:
+    """Makes hints for an object `truth`, which must hold both classes."""
+
+    def __init__(self, truth: Mask, rng: np.random.Generator) -> None:
+        self.truth, self.rng = truth, rng
+        self.size = float(truth.sum() ** (1 / truth.ndim))
+
+    @cached_property
+    def depth(self) -> Floats:
+        """The distance to the outline: positive inside the object, negative outside."""
+        return _depth(self.truth) - ndimage.distance_transform_edt(~self.truth).astype(np.float32)
+
+    def hints(self, kind: Kind) -> Hints:
+        """Return fresh hints of this kind."""
+        makers = {"box": self.box, "trimap": self.trimap, "probability": self.probability}
+        return makers.get(kind, self.scribbles)()
+
+    def box(self) -> Hints:
+        """Draw a box around the object, from tight to loose."""
+        (tight,) = ndimage.find_objects(self.truth.view(np.uint8))
+        looseness = self.rng.choice([0.015, 0.05, 0.09, 0.2], p=[0.2, 0.35, 0.3, 0.15])
+        sides = []
+        for side, length in zip(tight, self.truth.shape, strict=True):
+            reach = looseness * (self.size + (side.stop - side.start) / 2)
+            before, after = np.round(self.rng.uniform(0.3, 1.2, 2) * reach).astype(int)
+            sides.append(slice(max(side.start - before, 0), min(side.stop + after, length)))
+        return Hints(box=tuple(sides))
+
+    def trimap(self) -> Hints:
+        """Leave a band of wavering width unmarked along the outline."""
+        width = max(self.size * self.rng.uniform(0.02, 0.1), 2)
+        waver = self.rng.uniform(0.1, 0.6)
+        inner, outer = (
+            width
+            * np.exp(waver * (smooth_field(self.truth.shape, self.size / 4, self.rng) + shift))
+            for shift in self.rng.normal(0, 0.5, 2)
+        )
+        return Hints(self.depth >= np.minimum(inner, 0.7 * self.depth.max()), self.depth < -outer)
+
+    def probability(self) -> Hints:
+        """Imitate another method: a displaced outline, doubtful patches, any confidence."""
+        shape, rng = self.truth.shape, self.rng
+        slip = self.size * rng.uniform(0.003, 0.04)
+        drift = slip * smooth_field(shape, max(self.size * rng.uniform(0.05, 0.3), 2), rng)
+        logit = 4 * np.tanh((self.depth + drift) / (4 * slip * rng.uniform(0.3, 1.2)))
+        for length in (self.size / 2, self.size / 10, 1.5):
+            logit += rng.uniform(0, 1.2) ** 2 * smooth_field(shape, max(length, 1), rng)
+        return Hints(probability=sigmoid(logit * np.exp(rng.normal(0.2, 0.5))).astype(np.float32))
+
+    def click(self) -> Hints:
+        """Mark one pixel, at or near the deepest point of the object."""
+        foreground = np.zeros_like(self.truth)
+        deep = self.depth >= self.rng.choice([1, 1, 0.6]) * self.depth.max()
+        foreground[tuple(_pick(deep, self.rng))] = True
+        return Hints(foreground)
+
+    def scribbles(self) -> Hints:
+        """Draw a few strokes or many; in a volume, on a few slices."""
+        foreground, background = np.zeros((2, *self.truth.shape), bool)
+        if self.truth.ndim == 2:
+            self._draw(self.depth, foreground, background)
+            return Hints(foreground, background)
+        axis = int(self.rng.integers(3))
+        truth, inner, outer = (
+            np.moveaxis(a, axis, 0) for a in (self.truth, foreground, background)
+        )
+        present = np.flatnonzero(truth.any(axis=(1, 2)))
+        count, filled = self.rng.integers(1, 6), self.rng.random() < 0.3
+        places = (np.arange(count) + self.rng.uniform(0.25, 0.75)) / count
+        for index in present[(places * len(present)).astype(int)]:
+            depth = _depth(truth[index]) - ndimage.distance_transform_edt(~truth[index])
+            if filled:
+                margin = self.rng.integers(3)
+                inner[index], outer[index] = depth > min(margin, depth.max() - 1), depth < -margin
+            else:
+                self._draw(depth, inner[index], outer[index])
+        return Hints(foreground, background & ~self.truth)
+
+    def _draw(self, depth: Floats, foreground: Mask, background: Mask) -> None:
+        rng, size = self.rng, float(np.sqrt(np.count_nonzero(depth > 0)))
+        style = rng.choice(["sparse", "detailed", "object only"], p=[0.62, 0.3, 0.08])
+        detailed = style == "detailed"
+        radius = int(rng.integers(3 if size > 40 else 2))
+        inside = depth >= min(depth.max() * rng.uniform(0.1, 0.45), depth.max())
+        for _ in range(rng.integers(2, 7) if detailed else rng.choice([1, 1, 1, 2])):
+            starts = (depth.clip(0) ** (0.5 if detailed else 3)) * inside
+            self._stroke(foreground, starts, inside, size * rng.uniform(0.4, 1.6), radius)
+        foreground &= depth > 0
+        if style == "object only" or not (depth < 0).any():
+            return
+        for _ in range(rng.integers(3, 8) if detailed else rng.choice([1, 2, 3, 3, 3, 4])):
+            gap = min(size * rng.uniform(*((0.04, 0.25) if detailed else (0.1, 0.7))), -depth.min())
+            outside = (depth <= -gap / 2) & (depth >= -2.5 * gap - 1)
+            starts = outside * self._far_from(background)
+            self._stroke(background, starts, outside, size * rng.uniform(0.4, 1.4), radius)
+        background &= depth < 0
+
+    @staticmethod
+    def _far_from(marks: Mask) -> Floats:
+        """Return weights that favour places away from the strokes so far."""
+        weights = np.ones(marks.shape, np.float32)
+        if marks.any():
+            middle = np.argwhere(marks).mean(axis=0)
+            rows, columns = np.indices(marks.shape, np.float32, sparse=True)
+            weights += (rows - middle[0]) ** 2 + (columns - middle[1]) ** 2
+        return weights
+
+    def _stroke(self, marks: Mask, starts: Floats, room: Mask, length: float, radius: int) -> None:
+        """Draw the longest of several gentle arcs that stay within `room`."""
+        start = _pick(starts, self.rng)
+        half = int(length / 2) + 1
+        along = np.arange(-half, half + 1)
+        heading = (
+            self.rng.uniform(0, np.pi, (12, 1)) + self.rng.normal(0, 0.4, (12, 1)) * along / half
+        )
+        points = np.cumsum([np.sin(heading), np.cos(heading)], axis=-1)
+        points = np.round(points - points[..., half, None] + start[:, None, None]).astype(int)
+        limit = np.array(marks.shape)[:, None, None] - 1
+        fits = room[tuple(points.clip(0, limit))] & ((points >= 0) & (points <= limit)).all(axis=0)
+        breaks = np.cumsum(~fits, axis=1)
+        kept = fits & (breaks == breaks[:, half, None])
+        best = kept.sum(axis=1).argmax()
+        brush = np.indices((2 * radius + 1,) * 2).reshape(2, -1, 1) - radius
+        marks[tuple((points[:, best, kept[best]][:, None] + brush).clip(0, limit))] = True
+
+    def correct(self, hints: Hints, guess: Mask, clicks: int) -> Hints:
+        """Add clicks at the deepest points of the largest errors of `guess`."""
+        shape = self.truth.shape
+        foreground, background = (
+            np.zeros(shape, bool) if marks is None else marks.copy()
+            for marks in (hints.foreground, hints.background)
+        )
+        stride = 2 if self.size > 40 else 1
+        coarse = (slice(None, None, stride),) * len(shape)
+        truth, guessed = self.truth[coarse], guess[coarse]
+        depth = np.maximum(_depth(truth & ~guessed), _depth(guessed & ~truth))
+        for _ in range(clicks):
+            deepest = np.array(np.unravel_index(depth.argmax(), depth.shape))
+            reach = int(3 * depth.max())
+            depth[tuple(slice(max(at - reach, 0), at + reach + 1) for at in deepest)] = 0
+            position = tuple(deepest * stride)
+            foreground[position], background[position] = self.truth[position], ~self.truth[position]
+        return replace(hints, foreground=foreground, background=background)
