@@ -1,0 +1,85 @@
+"""Learn from corrected masks which of several models to use next."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pam_seg._parallel import ordered_map
+from pam_seg.experts import Prot
+from pam_seg.experts.unbounded import PROT_CONSTANT, Gamma
+
+from .example import ExampleSource, load_example
+
+if TYPE_CHECKING:
+    from .model import Model
+
+
+class ModelChooser:
+    """Pick a model for each image in a stream, doing nearly as well as the best in hindsight.
+
+    A model's loss on an image is its count of wrong pixels. Images come in any size, so the
+    losses have no known bound, and the choice is made by `experts.Prot`.
+
+    Parameters
+    ----------
+    models : iterable of Model
+        Each must be able to segment every image, from the hints that come with it.
+    gamma, constant
+        As in `experts.Prot`.
+    rng : int, Generator or None
+
+    Attributes
+    ----------
+    models : tuple of Model
+    learner : experts.Prot
+        Has each model's `cumulative_losses`, and the `guarantee` on the mean of `regret`.
+    wrong_pixels : int
+        The total for the models that were chosen.
+    """
+
+    def __init__(
+        self,
+        models: Iterable["Model"],
+        *,
+        gamma: Gamma = 1.0,
+        constant: float = PROT_CONSTANT,
+        rng: int | np.random.Generator | None = 0,
+    ) -> None:
+        self.models = tuple(models)
+        if not self.models:
+            raise ValueError("there must be at least one model to choose from")
+        self.learner = Prot(len(self.models), gamma, constant=constant, rng=rng)
+        self.wrong_pixels = 0
+        self._choice = self.learner.choose()
+
+    def choose(self) -> "Model":
+        """Return the model for the next image, which stays the same until `update`."""
+        return self.models[self._choice]
+
+    def probabilities(self) -> np.ndarray:
+        """Return the probability with which each model was to be chosen, shape (n_models,)."""
+        return self.learner.probabilities()
+
+    def update(self, example: ExampleSource, *, workers: int | None = None) -> np.ndarray:
+        """Learn from an image whose mask was corrected, and return each model's wrong pixels.
+
+        Every model segments the image from the example's hints, so give the hints from before
+        the correction. If a model fails, nothing is learned.
+        """
+        corrected = load_example(example)
+
+        def wrong_pixels(model: "Model") -> int:
+            mask = corrected.segmenter(model).cut(corrected.hints).mask
+            return int(np.count_nonzero((mask != corrected.truth) & ~corrected.ignore))
+
+        losses = np.array(list(ordered_map(wrong_pixels, self.models, workers=workers)))
+        self.learner.update(losses)
+        self.wrong_pixels += int(losses[self._choice])
+        self._choice = self.learner.choose()
+        return losses
+
+    @property
+    def regret(self) -> int:
+        """How many more pixels were wrong than with the best single model."""
+        return self.wrong_pixels - round(self.learner.cumulative_losses.min())

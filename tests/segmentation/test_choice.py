@@ -1,0 +1,47 @@
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import pam_seg as ps
+from pam_seg import experts
+
+BOX = np.s_[4:28, 4:28]
+
+
+def example(seed, **options):
+    disc = np.hypot(*np.mgrid[-16:16, -16:16]) < 9
+    image = disc + np.random.default_rng(seed).normal(scale=0.7, size=disc.shape)
+    return ps.Example(image, disc, box=BOX, **options)
+
+
+@pytest.fixture
+def models():
+    shipped = ps.Model.default("box")
+    return [shipped, replace(shipped, weights=dict.fromkeys(shipped.weights, 0.0))]
+
+
+def test_prot_chooses_on_counts_of_wrong_pixels(models):
+    chooser, game, chosen = ps.ModelChooser(models, rng=3), [], []
+    for item in map(example, range(4)):
+        chosen.append(chooser.models.index(chooser.choose()))
+        masks = [ps.segment(item.image, box=BOX, model=m, n_samples=0).mask for m in models]
+        game.append([np.sum(mask != item.truth) for mask in masks])
+        assert chooser.update(item).tolist() == game[-1]
+        chooser = pickle.loads(pickle.dumps(chooser))
+    assert np.ptp(game, axis=1).any()
+    report = experts.play(prot := experts.Prot(2, rng=3), game)
+    assert chosen == report.choices.tolist()
+    assert (chooser.wrong_pixels, chooser.regret) == (report.loss, report.realised_regret)
+    assert chooser.probabilities() == pytest.approx(prot.probabilities())
+
+
+def test_ignored_pixels_do_not_count(models):
+    unknown = example(0, ignore=np.ones((32, 32), bool))
+    assert ps.ModelChooser(models).update(unknown).tolist() == [0, 0]
+
+
+def test_no_models():
+    with pytest.raises(ValueError, match="at least one model"):
+        ps.ModelChooser([])
