@@ -37,6 +37,11 @@ class GraphSolver:
         self._tails, self._heads = (np.cumsum(self._free) - 1)[pairs[kept].T]
         self._weights = weights[kept].astype(float)
 
+    @staticmethod
+    def bytes_needed(n_nodes: int, n_edges: int) -> tuple[int, int]:
+        """Return about how much memory each thread takes, and how much they share."""
+        return 80 * n_nodes + 72 * n_edges, 32 * n_nodes + 48 * n_edges
+
     def solve(self, noise: np.ndarray | None = None, sign: int = 1) -> np.ndarray:
         """Return the minimiser with the fewest True nodes, under ``sign * noise``."""
         costs = self._unary if noise is None else self._unary - sign * noise[self._free]

@@ -94,6 +94,8 @@ class GridEnergy(Energy):
     ) -> None:
         if not 1 <= np.ndim(unary) <= 3:
             raise ValueError(f"a grid has 1 to 3 axes, but unary has shape {np.shape(unary)}")
+        if np.size(unary) == 0:
+            raise ValueError(f"the grid is empty: unary has shape {np.shape(unary)}")
         if not isinstance(edges, Mapping):
             raise TypeError("edges must map offsets to weights, as in {(0, 1): 1.0, (1, 0): 1.0}")
         super().__init__(unary, foreground, background)

@@ -15,11 +15,14 @@ from pam_seg._progress import Progress, track
 from pam_seg.experts import Gumbel, NoiseLaw, Sampler, perturb_and_minimize
 
 from .energy import Energy, GraphEnergy, GridEnergy, as_floats
-from .memory import require_memory
+from .memory import affordable_workers, require_memory
 
 T = TypeVar("T")
 Noise: TypeAlias = NoiseLaw | Sampler | None
 Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None
+
+# For each pixel and worker: the noise, what drawing it takes, and the samples that wait their turn.
+_SAMPLING_BYTES = 24
 
 
 class LogPartition(NamedTuple):
@@ -189,18 +192,23 @@ def _sampler(noise: Noise) -> tuple[Sampler, tuple[int, ...]]:
     return noise, (1, -1) if getattr(noise, "symmetric", False) else (1,)
 
 
-def _prepare(energy: Energy, workers: int, n_cuts: int) -> tuple["cut.GraphSolver", int]:
-    if isinstance(energy, GridEnergy):
-        graph, _ = _prepare(energy.to_graph(), workers, n_cuts)
-        flat = graph.solve
-        graph.solve = lambda noise=None, sign=1: flat(  # type: ignore[method-assign]
-            None if noise is None else noise.ravel(), sign
-        ).reshape(energy.shape)
-        return graph, workers
-    if not isinstance(energy, GraphEnergy):
+def _prepare(
+    energy: Energy, workers: int, n_cuts: int
+) -> tuple["cut.GridSolver | cut.GraphSolver", int]:
+    """Return a solver for the energy, and how many of `workers` the memory allows it."""
+    if not isinstance(energy, GridEnergy | GraphEnergy):
         raise TypeError(f"expected a GridEnergy or a GraphEnergy; got {type(energy).__name__}")
-    terms = energy.unary, energy.pairs, energy.weights, energy.foreground, energy.background
-    return cut.GraphSolver(*terms), workers
+    size, held = energy.unary.size, (energy.foreground, energy.background)
+
+    def afford(each: int, shared: int) -> int:
+        each += _SAMPLING_BYTES * size if n_cuts > 1 else size
+        return affordable_workers(workers, each, shared, f"a cut of shape {energy.shape}")
+
+    if isinstance(energy, GridEnergy):
+        workers = afford(*cut.GridSolver.bytes_needed(size, len(energy.edges)))
+        return cut.GridSolver(energy.unary, energy.edges, *held, n_cuts), workers
+    workers = afford(*cut.GraphSolver.bytes_needed(size, len(energy.pairs)))
+    return cut.GraphSolver(energy.unary, energy.pairs, energy.weights, *held), workers
 
 
 def _require_count(n_samples: int, least: int) -> None:

@@ -1,0 +1,92 @@
+"""Where each pixel of a grid lies in the solver's flat arrays."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .lanes import LANES
+from .lattice import Offset, Window
+
+_CACHE_LINE = 64
+# A shorter row is not padded to whole vectors, and is traded for a longer axis if there is one.
+_LONG_ROW = 4 * LANES
+# Also the span that a relaxation sweep treats at once, which is slow if shorter.
+_LEAST_MARGIN = 16 * LANES
+
+
+class Layout:
+    """The part of a grid that can change, flattened row by row between two margins.
+
+    Parameters
+    ----------
+    free : bool array
+        The pixels that are not held at a label.
+    offsets : iterable of offsets
+
+    Attributes
+    ----------
+    shape : tuple of int
+        That of `crop`'s results.
+    steps : dict
+        For each offset that joins pixels of the crop, that offset in the crop's order of axes.
+    pitch, margin, size : int
+        The distance between rows, the unused entries at each end, and the arrays' length.
+    """
+
+    def __init__(self, free: np.ndarray, offsets: Iterable[Offset]) -> None:
+        offsets = list(offsets)
+        self._window = _bounding_window(free, offsets)
+        sizes = free[self._window].shape
+        axes = range(free.ndim)
+        self._axes = sorted(axes, key=sizes.__getitem__) if sizes[-1] < LANES else list(axes)
+        self.shape = self.crop(free).shape
+        self.steps = {
+            offset: tuple(offset[axis] for axis in self._axes)
+            for offset in offsets
+            if all(abs(step) < size for step, size in zip(offset, sizes, strict=True))
+        }
+        *outer, width = self.shape
+        self.pitch = _whole_vectors(width) if width >= _LONG_ROW else width
+        self._padded = (*outer, self.pitch)
+        longest = max((abs(self.stride(step)) for step in self.steps.values()), default=0)
+        self.margin = max(_whole_vectors(longest + LANES), _LEAST_MARGIN)
+        # An odd number of vectors keeps the planes of one pixel in different cache sets.
+        self.size = (_whole_vectors(math.prod(self._padded)) + 2 * self.margin) | LANES
+
+    def stride(self, step: Offset) -> int:
+        """Return the distance in the flat arrays between pixels `step` apart."""
+        return sum(move * math.prod(self._padded[axis + 1 :]) for axis, move in enumerate(step))
+
+    def crop(self, grid: np.ndarray) -> np.ndarray:
+        """Return a view of the part of a whole grid that is laid out."""
+        return grid[self._window].transpose(self._axes)
+
+    def pixels(self, flat: np.ndarray) -> np.ndarray:
+        """Return a view of a flat array's pixels, of the same shape as a crop."""
+        rows = flat[self.margin : self.margin + math.prod(self._padded)]
+        return rows.reshape(self._padded)[..., : self.shape[-1]]
+
+    def zeros(self, dtype: DTypeLike, *planes: int) -> np.ndarray:
+        """Return zeros of shape ``(*planes, size)`` that start on a cache line."""
+        n_bytes = math.prod(planes) * self.size * np.dtype(dtype).itemsize
+        memory = np.zeros(n_bytes + _CACHE_LINE, np.uint8)
+        start = -memory.ctypes.data % _CACHE_LINE
+        return memory[start : start + n_bytes].view(dtype).reshape(*planes, self.size)
+
+
+def _bounding_window(free: np.ndarray, offsets: list[Offset]) -> Window:
+    """Return the box that holds the free pixels and their neighbours."""
+    window = []
+    for axis in range(free.ndim):
+        others = tuple(other for other in range(free.ndim) if other != axis)
+        used = free.any(axis=others)
+        reach = max((abs(offset[axis]) for offset in offsets), default=0)
+        first, after = int(used.argmax()), len(used) - int(used[::-1].argmax())
+        window.append(slice(max(0, first - reach), after + reach))
+    return tuple(window)
+
+
+def _whole_vectors(count: int) -> int:
+    return -(-count // LANES) * LANES

@@ -1,0 +1,67 @@
+"""Level the excess of neighbours, which cancels most of it before the exact search starts."""
+
+from typing import Any
+
+from pam_seg._jit import inline, lean_kernel
+from pam_seg._parallel import raise_if_cancelled
+
+from .lanes import LANES, even_lanes, load, store, swap_pairs, where
+from .network import Network
+
+# Edges relaxed in one call, between which Ctrl-C is heard.
+_EDGES_PER_CALL = 2**29
+# Sweeps that follow each other down the grid, sharing what is in the processor's cache.
+_SWEEPS_PER_CALL = 16
+
+
+def relax(network: Network, sweeps: int, damping: int) -> None:
+    """Sweep all edges, moving ``1 - 2**-damping`` of the difference in excess along each.
+
+    A half would level the two ends; more carries excess further in as many sweeps.
+    """
+    batch = min(_SWEEPS_PER_CALL, 1 + _EDGES_PER_CALL // (network.flow.size + 1))
+    for done in range(0, sweeps, batch):
+        raise_if_cancelled()
+        _sweep(network, min(batch, sweeps - done), damping)
+
+
+@lean_kernel
+def _sweep(network: Network, sweeps: int, damping: int) -> None:
+    margin = network.margin
+    stop = len(network.excess) - margin
+    for front in range(margin, stop + margin * sweeps, margin):
+        for sweep in range(sweeps):
+            start = front - sweep * margin
+            if margin <= start < stop:
+                _relax_span(network, start, min(start + margin, stop), damping)
+
+
+@inline
+def _relax_span(network: Network, start: int, stop: int, damping: int) -> None:
+    excess = network.excess
+    for k in range(len(network.strides)):
+        stride = network.strides[k]
+        if stride >= LANES:
+            for p in range(start, stop, LANES):
+                here, there = load(excess, p), load(excess, p + stride)
+                moved = _move(network, k, p, here - there, damping)
+                store(excess, p, here - moved)
+                store(excess, p + stride, there + moved)
+        elif stride == 1:
+            # Both ends lie in one vector: take every other edge, then the rest.
+            for first in range(start, start + 2):
+                for p in range(first, stop, LANES):
+                    here = load(excess, p)
+                    gap = where(even_lanes(), here - swap_pairs(here), 0)
+                    moved = _move(network, k, p, gap, damping)
+                    store(excess, p, here - moved + swap_pairs(moved))
+        # Edges of other short strides would share ends between lanes; they are left to the search.
+
+
+@inline
+def _move(network: Network, k: int, p: int, gap: Any, damping: int) -> Any:
+    """Add to the flow of 16 edges as far as their capacity allows, and return what was added."""
+    flow, capacity = load(network.flow, (k, p)), load(network.capacity, (k, p))
+    moved = max(min(flow + gap - (gap >> damping), capacity), capacity * -1)
+    store(network.flow, (k, p), moved)
+    return moved - flow
