@@ -8,6 +8,7 @@ from ._moment_gap import MomentGap
 _MEMORY = 0.1  # the least weight of the newest batch in the running means
 _PATIENCE = 4  # reversals of direction that halve the first step size
 _MOMENTUM = 0.8  # dropped at every reversal
+_COLLINEAR = 1e-6  # stops huge opposite weights on features that differ only by rounding
 _RIDGE = 1e-9  # keeps duplicated features solvable
 
 
@@ -36,10 +37,14 @@ class StochasticNewton:
         """Move `weights` given a mini-batch drawn at them; return its mean gradient."""
         self._steps += 1
         share = max(_MEMORY, 2 / (self._steps + 1))
-        for name in ("curvature", "squares", "counts", "noise_size"):
-            old = getattr(self, f"_{name}")
-            new = np.mean([getattr(gap, name) for gap in batch], axis=0)
-            setattr(self, f"_{name}", old + share * (new - old))
+
+        def blended(old: np.ndarray | float, values: list) -> np.ndarray:
+            return old + share * (np.mean(values, axis=0) - old)
+
+        self._curvature = blended(self._curvature, [gap.curvature for gap in batch])
+        self._squares = blended(self._squares, [gap.squares for gap in batch])
+        self._counts = blended(self._counts, [gap.counts for gap in batch])
+        self._noise_size = float(blended(self._noise_size, [gap.noise_size for gap in batch]))
         gradient = np.mean([gap.gradient for gap in batch], axis=0)
 
         overshot = bool(self._with_prior(self.weights, gradient) @ self._last_move > 0)
@@ -62,14 +67,19 @@ class StochasticNewton:
         """Return the features' second moments per pixel or edge."""
         return self._squares / np.maximum(self._counts, np.finfo(float).tiny)
 
+    def _prior(self) -> np.ndarray:
+        """Return the precision of a prior on the energy, whichever features make it up."""
+        moments = self._moments()
+        return self._precision * (moments + _COLLINEAR * np.diag(np.diag(moments)))
+
     def _with_prior(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-        return gradient + self._precision * np.diag(self._moments()) * (weights - self._initial)
+        return gradient + self._prior() @ (weights - self._initial)
 
     def move(self, weights: np.ndarray, gradient: np.ndarray, rate: float = 1.0) -> np.ndarray:
         """Return the step that minimises the local quadratic model within the bounds."""
         # Early batches hold few regions; single pixels stand in for the directions they miss.
         damping = self._squares / (self._noise_size * self._steps)
-        hessian = self._curvature + damping + self._precision * np.diag(np.diag(self._moments()))
+        hessian = self._curvature + damping + self._prior()
         scale = np.sqrt(np.diag(hessian))
         seen = scale > 0
         move = np.zeros_like(weights)

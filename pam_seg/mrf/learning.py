@@ -91,7 +91,7 @@ def match_moments(
     steps, batch_size : int
         Each step cuts `batch_size` examples once.
     regularization : float
-        The precision of a Gaussian prior on each feature's typical share of a pixel's energy.
+        The precision of a Gaussian prior on how far a typical pixel's or edge's energy moves.
     rng : seed, Generator or None
     workers, executor
         Threads, or an executor, for the cuts of a step. The result depends on neither. An

@@ -89,6 +89,14 @@ def test_scaling_the_features_only_scales_the_weights(planted):
     np.testing.assert_allclose(fits[1].weights * scales, fits[0].weights, rtol=1e-6)
 
 
+def test_a_feature_far_from_zero_is_learned_as_well_as_a_centred_one():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=4000)
+    family = ps.LinearEnergy([np.ones(4000), 1000 + values], {})
+    fit = ps.match_moments([family], [rng.logistic(size=4000) > values], steps=30, workers=1)
+    np.testing.assert_allclose(fit.weights, [-1000, 1], rtol=0.1)
+
+
 def test_repulsive_truth_and_useless_features_give_finite_weights_and_no_coupling():
     checker = np.indices((12, 12)).sum(axis=0) % 2 == 0
     ones = np.ones((1, 12, 12))
