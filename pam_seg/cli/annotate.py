@@ -41,7 +41,7 @@ def annotate(
     editor = segmentation.Editor(
         image.pixels,
         **hints.keywords(),
-        model=model and segmentation.Model.load(model),
+        model=None if model is None else segmentation.Model.load(model),
         spacing=image.spacing,
         channel_axis=-1,
     )

@@ -32,6 +32,12 @@ class Plane:
         whole = array if self.axis is None else np.moveaxis(array, self.axis, 0)[self.index]
         return whole[self.window]
 
+    def borders(self, shape: tuple[int, ...]) -> list[tuple[bool, bool]]:
+        """Tell, for rows and for columns, whether the first and the last are the image's own."""
+        lengths = [length for axis, length in enumerate(shape) if axis != self.axis]
+        sides = self.window or [slice(0, length) for length in lengths]
+        return [(s.start == 0, s.stop == n) for s, n in zip(sides, lengths, strict=True)]
+
 
 def photo(plane: np.ndarray, limits: tuple[float, float], size: Size) -> Image.Image:
     """Return the (height, width, channels) image itself, with `limits` as black and white."""
@@ -66,8 +72,12 @@ def hinted(base: Image.Image, hints: Hints, plane: Plane, shape: tuple[int, ...]
         boxed[hints.box] = True
         inside = look.pooled(plane.of(boxed), base.size[::-1])
         picture = _dimmed_outside(picture, inside)
-        frame = look.grown(look.rim(np.pad(inside, 1)))[1:-1, 1:-1]
-        picture.paste(look.BOX, mask=Image.fromarray(frame))
+        frame = look.rim(inside)
+        for axis, (starts, ends) in enumerate(plane.borders(shape)):
+            lines, within = np.moveaxis(frame, axis, 0), np.moveaxis(inside, axis, 0)
+            lines[0] |= within[0] & starts
+            lines[-1] |= within[-1] & ends
+        picture.paste(look.BOX, mask=Image.fromarray(look.grown(frame)))
     for marks, colour in ((hints.background, look.BACKGROUND), (hints.foreground, look.FOREGROUND)):
         if marks is not None:
             _paint_marks(picture, plane.of(marks), colour)

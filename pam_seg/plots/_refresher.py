@@ -22,10 +22,10 @@ class Update:
 
 
 class Refresher:
-    """Runs `segmenter` for each request, and abandons it as soon as there is a newer one."""
+    """Cuts and samples for each request, and abandons it as soon as there is a newer one."""
 
-    def __init__(self, segmenter: Callable[..., "Segmentation"], n_samples: int) -> None:
-        self._segmenter, self._n_samples = segmenter, n_samples
+    def __init__(self, cut: Callable[["Hints"], "Segmentation"], n_samples: int) -> None:
+        self._cut, self._n_samples = cut, n_samples
         self._thread = ThreadPoolExecutor(1)
         self._job: Future[None] | None = None
         self._updates = [Update()]  # a new list for each request, so stale jobs write nowhere
@@ -56,10 +56,11 @@ class Refresher:
 
         try:
             stop_if_stale()
-            updates.append(Update(self._segmenter(hints, n_samples=0), final=not self._n_samples))
+            result = self._cut(hints)
+            updates.append(Update(result, final=not self._n_samples))
             if self._n_samples:
                 stop_if_stale()
-                result = self._segmenter(hints, n_samples=self._n_samples, progress=stop_if_stale)
+                result = result.sampled(self._n_samples, progress=stop_if_stale)
                 updates.append(Update(result, final=False))
                 stop_if_stale()
                 updates.append(Update(result, next(iter(result.suggest(1)), None)))

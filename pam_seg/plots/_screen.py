@@ -145,8 +145,7 @@ class Screen:
         self.axes[0].draw_artist(self._brush)
 
     def _ring(self, axes: Axes) -> Any:
-        style = {"markersize": 17, "markeredgewidth": 2.5, "fillstyle": "none"}
-        return axes.plot([], [], "o", color=_SUGGESTION, **style)[0]
+        return axes.plot([], [], "o", color=_SUGGESTION, ms=17, mew=2.5, fillstyle="none")[0]
 
     def _button(self, number: int, key: str) -> Axes:
         pitch = 0.975 / len(_BUTTONS)

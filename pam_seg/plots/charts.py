@@ -54,7 +54,10 @@ def moment_gaps(history: "History", names: Sequence[str] | None = None) -> Figur
         for line in lines[10:]:
             line.set_linestyle("--")
     legend = figure.legend(
-        lines[:_MOST_NAMES], [" "] * min(count, _MOST_NAMES), loc="outside right", frameon=False
+        lines[:_MOST_NAMES],
+        [" "] * min(count, _MOST_NAMES),
+        loc="outside right upper",
+        frameon=False,
     )
     # Set afterwards, as a legend would drop "_name" and read "$name$" as mathematics.
     for text, label in zip(legend.get_texts(), labels, strict=False):

@@ -73,7 +73,7 @@ class AnnotationWindow:
         self.view = Viewport(editor.shape, editor.segmenter.spacing)
         self.screen = Screen(figure, editor.segmenter.image, self.view)
         self.result_saved = False
-        self._refresher = Refresher(editor.segmenter, n_samples)
+        self._refresher = Refresher(editor.segmenter.cut, n_samples)
         self._tool, self._radius = "f", max(0.5, round(max(editor.shape) / 160))
         self._drag: tuple[str, Any] | None = None  # its tool, or "pan", and its axes
         self._path: list[Point] = []
@@ -164,8 +164,8 @@ class AnnotationWindow:
     def _actions(self) -> dict[str, Callable[[], object]]:
         view = self.view
         actions: dict[str, Callable[[], object]] = {
-            "u": lambda: self._editor.undo() and self._edited(),
-            "r": lambda: self._editor.redo() and self._edited(),
+            "u": partial(self._retrace, self._editor.undo),
+            "r": partial(self._retrace, self._editor.redo),
             "[": partial(self._resize_brush, 1 / 1.5),
             "]": partial(self._resize_brush, 1.5),
             "+": partial(view.zoom, _ZOOM, self._pointer),
@@ -206,8 +206,8 @@ class AnnotationWindow:
             if self._drag is not None:
                 self._path.append(self._pointer)
         if tool == "pan":
-            self._path = [self._path[0]]
-            self.view.centre(self.view.middle + np.subtract(self._path[0], self._pointer))
+            self.view.centre(self.view.middle + np.subtract(self._path[0], self._path[-1]))
+            del self._path[1:]
             self._draw()
         else:
             self.screen.trace(tool, self._radius, self._pointer, self._path)
@@ -233,6 +233,10 @@ class AnnotationWindow:
             else:
                 self._editor.add(**{"foreground" if tool == "f" else "background": stroke})
         self._edited()
+
+    def _retrace(self, step: Callable[[], bool]) -> None:
+        if step():
+            self._edited()
 
     def _resize_brush(self, factor: float) -> None:
         self._radius = float(np.clip(self._radius * factor, 0.5, max(self.view.shape) / 2))

@@ -15,6 +15,7 @@ from .._progress import Progress, track
 from .example import Example, ExampleSource, load_example
 
 if TYPE_CHECKING:
+    from ..mrf import Seed
     from .model import Model
 
 T = TypeVar("T")
@@ -37,12 +38,12 @@ class Setting:
 
 
 def run_trials(
-    measure: Callable[[Example, Setting], T],
+    measure: Callable[[Setting, Example], T],
     examples: Iterable[ExampleSource],
     *,
     model: "Model | None",
     folds: int | None,
-    rng: int | np.random.Generator | None,
+    rng: "Seed",
     workers: int | None,
     executor: Executor | None,
     progress: Progress,
@@ -65,7 +66,7 @@ def run_trials(
         return ordered_map(partial(_attempt, function), items, workers=workers, executor=executor)
 
     def measure_with(chosen: "Model | None", indices: Iterable[int]) -> Iterator[tuple]:
-        return attempt_all(partial(measure, setting=Setting(chosen, seed, spare)), indices)
+        return attempt_all(partial(measure, Setting(chosen, seed, spare)), indices)
 
     def cross_validated(count: int) -> Iterator[tuple]:
         images: dict[object, list[int]] = {}

@@ -17,6 +17,7 @@ from .hints import Hints
 from .metrics import iou
 
 if TYPE_CHECKING:
+    from ..mrf import Seed
     from .model import Model
 
 
@@ -88,7 +89,7 @@ def count_clicks(
     max_clicks: int = 20,
     workers: int | None = None,
     executor: Executor | None = None,
-    rng: int | np.random.Generator | None = 0,
+    rng: "Seed" = 0,
     progress: Progress = None,
 ) -> ClickCounts:
     """Count the one-pixel clicks, placed by `next_click`, that bring each mask to IoU `target`.
@@ -117,7 +118,7 @@ def count_clicks(
 
 
 def _click_through(
-    example: Example, setting: Setting, target: float, max_clicks: int
+    setting: Setting, example: Example, target: float, max_clicks: int
 ) -> list[float]:
     segmenter = example.segmenter(setting.model)
     mask = np.zeros_like(example.truth)

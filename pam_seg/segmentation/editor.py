@@ -3,20 +3,19 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._progress import Progress
+from ..mrf import Seed
 from . import hint_file
 from .hints import Box, Hints, as_mask
 from .inputs import ChannelAxis, hinted_shape, resolve_channel_axis
+from .model import Model
+from .result import Segmentation
 from .segmenter import Segmenter
-
-if TYPE_CHECKING:
-    from .model import Model
-    from .result import Segmentation
 
 Where = ArrayLike | tuple[int | slice | np.ndarray, ...]
 
@@ -50,7 +49,7 @@ class Editor:
         background: Any = None,
         box: Box | None = None,
         probability: Any = None,
-        model: "Model | None" = None,
+        model: Model | None = None,
         cues: Mapping[str, ArrayLike] | None = None,
         spacing: ArrayLike | None = None,
         channel_axis: ChannelAxis = "auto",
@@ -61,7 +60,7 @@ class Editor:
             channel_axis,
             spatial_shape=hinted_shape(hints),
             box=box,
-            ndim=None if model is None else model.ndim,
+            ndim=getattr(model, "ndim", None),
         )
         self.segmenter = Segmenter(
             image, model=model, cues=cues, spacing=spacing, channel_axis=axis
@@ -73,7 +72,7 @@ class Editor:
         self._box, self._probability = hints.box, hints.probability
         self._undo: list[_Edit] = []
         self._redo: list[_Edit] = []
-        self._mask: np.ndarray | None = None
+        self._cut: Segmentation | None = None
 
     @property
     def hints(self) -> Hints:
@@ -88,22 +87,20 @@ class Editor:
     @property
     def mask(self) -> np.ndarray:
         """The boolean mask under the present hints; empty while the editor is not `ready`."""
-        if self._mask is None:
-            self._mask = self.result(n_samples=0).mask if self.ready else np.zeros(self.shape, bool)
-        return self._mask
+        return self.result(n_samples=0).mask if self.ready else np.zeros(self.shape, bool)
 
     def result(
         self,
         *,
         n_samples: int = 32,
         workers: int | None = None,
-        rng: int | np.random.Generator | None = 0,
+        rng: Seed = 0,
         progress: Progress = None,
-    ) -> "Segmentation":
+    ) -> Segmentation:
         """Return the mask with its probabilities, as `segment` does."""
-        return self.segmenter(
-            self.hints, n_samples=n_samples, workers=workers, rng=rng, progress=progress
-        )
+        if self._cut is None:
+            self._cut = self.segmenter.cut(self.hints)
+        return self._cut.sampled(n_samples, workers=workers, rng=rng, progress=progress)
 
     def add(self, *, foreground: Where | None = None, background: Where | None = None) -> None:
         """Mark pixels, over any earlier marks, as one edit.
@@ -178,5 +175,5 @@ class Editor:
         """Make an edit, and return the one that takes it back."""
         inverse = _Edit(edit.pixels, self._labels.flat[edit.pixels], self._box, self._probability)
         self._labels.flat[edit.pixels] = edit.labels
-        self._box, self._probability, self._mask = edit.box, edit.probability, None
+        self._box, self._probability, self._cut = edit.box, edit.probability, None
         return inverse

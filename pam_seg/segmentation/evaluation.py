@@ -17,6 +17,7 @@ from .example import Example, ExampleSource
 from .metrics import Reliability
 
 if TYPE_CHECKING:
+    from ..mrf import Seed
     from .model import Model
     from .result import Segmentation
 
@@ -70,7 +71,7 @@ def evaluate(
     n_samples: int = 32,
     workers: int | None = None,
     executor: Executor | None = None,
-    rng: int | np.random.Generator | None = 0,
+    rng: "Seed" = 0,
     progress: Progress = None,
 ) -> Evaluation:
     """Segment each example from its hints, and score the result against its truth.
@@ -116,7 +117,7 @@ def evaluate(
 
 
 def _segment_and_score(
-    example: Example, setting: Setting, n_samples: int
+    setting: Setting, example: Example, n_samples: int
 ) -> tuple[dict[str, float], Reliability | None]:
     result = example.segmenter(setting.model)(
         example.hints, n_samples=n_samples, workers=setting.workers, rng=setting.seed

@@ -15,12 +15,12 @@ def iou(mask: np.ndarray, truth: np.ndarray, ignore: np.ndarray | None = None) -
     """Return the intersection over the union of two boolean masks; 1 if both are empty."""
     scored = True if ignore is None else ~ignore
     union = np.count_nonzero((mask | truth) & scored)
-    return np.count_nonzero(mask & truth & scored) / union if union else 1.0
+    return float(np.count_nonzero(mask & truth & scored) / union) if union else 1.0
 
 
 def share(part: np.ndarray, whole: np.ndarray) -> float:
     """Return the share of the True pixels of `whole` that are True in `part`; 0 if it has none."""
-    return np.count_nonzero(part & whole) / max(np.count_nonzero(whole), 1)
+    return int(np.count_nonzero(part & whole)) / (int(np.count_nonzero(whole)) or 1)
 
 
 def boundary_f_score(
@@ -54,7 +54,7 @@ def interval_score(low: ArrayLike, high: ArrayLike, actual: ArrayLike, level: fl
     Lower is better, and the true quantiles are best in the mean.
     """
     miss = np.maximum(np.maximum(np.subtract(low, actual), np.subtract(actual, high)), 0)
-    return (np.subtract(high, low) + 2 / (1 - level) * miss) / actual
+    return np.divide(np.subtract(high, low) + 2 / (1 - level) * miss, actual)
 
 
 def best_fixed_margin(
