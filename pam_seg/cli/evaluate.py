@@ -38,7 +38,7 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Score masks and probabilities against the truth."""
-    chosen = model and segmentation.Model.load(model)
+    chosen = options.load_model(model)
     with files.dask_executor(scheduler) as executor:
         found = files.read_examples(
             folder,
@@ -50,8 +50,9 @@ def evaluate(
             progress=output.progress(),
         )
         output.print_failures(found.failures)
-        for name in ("scores.csv", "reliability.png") if into else ():
-            found.prepare_output(into / name, model)
+        if into:
+            found.prepare_output(into / "scores.csv", model)
+            found.prepare_output(into / "reliability.png", model)
         settings: dict[str, Any] = {"model": chosen, "folds": folds, "rng": seed}
         settings |= {"workers": found.workers, "executor": executor, "progress": output.progress()}
         result: Any = (

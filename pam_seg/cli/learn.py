@@ -17,7 +17,12 @@ def learn(
     path: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The JSON to write.")],
     inputs: "files.Inputs",
     base: Annotated[
-        Path | None, Option(metavar="FILE", help="Keep this model's networks; learn its weights.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Keep this model's networks, and learn only weights and noise. "
+            "The shipped ones are scribbles, box, trimap and probability.",
+        ),
     ] = None,
     foreground_value: options.ForegroundValue = None,
     ignore_value: options.IgnoreValue = None,
@@ -32,7 +37,7 @@ def learn(
     automatic. A plot of the moment gaps goes beside the model.
     """
     plot = path.with_name(f"{path.stem}_gaps.png")
-    base_model = base and segmentation.Model.load(base)
+    base_model = options.load_model(base)
     with files.dask_executor(scheduler) as executor, warnings.catch_warnings():
         warnings.simplefilter("ignore", mrf.NotConvergedWarning)  # Said below, in plain words.
         found = files.read_examples(
@@ -56,6 +61,7 @@ def learn(
             progress=output.progress(),
         )
     model.save(path)
+    assert model.history is not None  # Only a loaded model has none.
     files.write_figure(plot, plots.moment_gaps(model.history, list(model.weights)))
     if as_json:
         facts = {"kind": model.kind, "converged": model.converged, "weights": dict(model.weights)}

@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 from typer import Argument, BadParameter, Option
 
-from .. import files
+from .. import files, segmentation
 
 T = TypeVar("T")
 
@@ -38,6 +38,15 @@ IgnoreValue = Annotated[
         metavar="N", help="The truth's unscored value; by default 128 in a file of 0, 128, 255."
     ),
 ]
+
+
+def load_model(path: Path | None) -> "segmentation.Model | None":
+    """Read a model file; the name of a kind of hint stands for its shipped model."""
+    if path is None:
+        return None
+    if str(path) in ("scribbles", "box", "trimap", "probability") and not path.is_file():
+        return segmentation.Model.default(str(path))
+    return segmentation.Model.load(path)
 
 
 def _hint(text: str) -> Any:

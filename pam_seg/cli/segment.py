@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .. import files, segmentation
+from .. import files
 from . import options, output
 
 # A longer table is better read in summary.csv.
@@ -34,7 +34,7 @@ def segment(
             images,
             folder,
             inputs,
-            model=model and segmentation.Model.load(model),
+            model=options.load_model(model),
             n_samples=samples,
             overview=overview,
             cutout=cutout,

@@ -154,8 +154,7 @@ def _image_files(given: list[Path], inputs: Inputs) -> list[Path]:
             output for report in finished_reports(path) for output in report.outputs.values()
         }
         listed = [image for image in list_images(path) if image not in earlier]
-        hints = inputs.hint_files(listed)
-        found = [image for image in listed if image.resolve() not in hints]
+        found = inputs.without_hint_files(listed)
         if not found:
             advice = f"; did you mean {path / 'images'}?" * (path / "images").is_dir()
             raise ValueError(f"{path} holds no images{advice}")

@@ -48,7 +48,7 @@ class ExampleFolder:
 
         Raises ValueError if `path` is a folder, one of `files` or one of `other_inputs`.
         """
-        inputs = [*self.files, *filter(None, other_inputs)]
+        inputs = [file for file in (*self.files, *other_inputs) if file and file.exists()]
         if path.is_dir():
             raise ValueError(f"{path} is a folder; name a file")
         if path.exists() and any(map(path.samefile, inputs)):
@@ -114,9 +114,8 @@ def read_examples(
     for part in ("images", "truth"):
         if not (folder / part).is_dir():
             raise FileNotFoundError(f"{folder} must hold images/ and truth/, but has no {part}/")
-    images = list_images(folder / "images")
+    images = inputs.without_hint_files(list_images(folder / "images"))
     files = inputs.hint_files(images)
-    images = [image for image in images if image.resolve() not in files]
     truths = PairedFolder(folder / "truth", _TRUTH_SUFFIXES, or_mask=True)
     values = {"foreground_value": foreground_value, "ignore_value": ignore_value}
 

@@ -88,17 +88,24 @@ class Inputs:
 
     def hint_files(self, images: Sequence[Path]) -> set[Path]:
         """Return the absolute path of every file that may give a hint to one of `images`."""
-        folders = [f for f in self._finders.values() if isinstance(f, PairedFolder)]
-        paired = [path for f in folders for image in images for path in f.candidates(image)]
+        paired = [path for image in images for path in self._candidates(image)]
         return {path.resolve() for path in (*self.paths.values(), *paired)}
+
+    def without_hint_files(self, files: Sequence[Path]) -> list[Path]:
+        """Return those of `files` that are images, and not just hints to the others."""
+        hints = self.hint_files(files)
+        return [file for file in files if file.resolve() not in hints or self._candidates(file)]
+
+    def _candidates(self, image: Path) -> list[Path]:
+        folders = [f for f in self._finders.values() if isinstance(f, PairedFolder)]
+        return [path for folder in folders for path in folder.candidates(image)]
 
     def for_image(self, image: Path) -> "Inputs":
         """Return the inputs of one image: absolute files for folders, a box for the table."""
         found: dict[str, Any] = self.paths | {"boxes": None}
         found |= {kind: finder.find(image) for kind, finder in self._finders.items()}
-        return replace(
-            self, **{k: v.absolute() if isinstance(v, Path) else v for k, v in found.items()}
-        )
+        found |= {kind: path.absolute() for kind, path in found.items() if isinstance(path, Path)}
+        return replace(self, **found)
 
     def read(self, path: PathLike) -> "tuple[ImageFile, segmentation.Hints]":
         """Read an image and its hints. Marks from several files are joined."""

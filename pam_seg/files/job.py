@@ -9,6 +9,7 @@ from pathlib import Path
 from .. import segmentation
 from .._progress import Progress
 from .folders import fold
+from .images import naming
 from .inputs import Inputs
 from .records import Record, digest
 from .reports import ImageReport, measure
@@ -48,10 +49,9 @@ class Job:
         for path in planned.values():
             if fold(path.name) in self.protected:
                 raise ValueError(f"its output {path} is also an input; choose another folder")
-        segmenter = image.segmenter(self.model)
-        result = segmenter(
-            hints, n_samples=self.n_samples, workers=workers, rng=self.rng, progress=progress
-        )
+        # In two steps, so that the segmenter's cues are freed before sampling needs the memory.
+        result = image.segmenter(self.model).cut(hints)
+        result = result.sampled(self.n_samples, workers=workers, rng=self.rng, progress=progress)
         outputs = write_result(result, image, self.folder, stem=self.stem, **extras)
         if earlier is not None:
             self._remove_leftovers(earlier, outputs)
@@ -64,11 +64,13 @@ class Job:
 
     def _made_from(self) -> dict[str, str]:
         settings = vars(replace(self.inputs)) | {"version": version("pam_seg")}
+        settings["default_model"] = self.model is None
         settings |= {key: getattr(self, key) for key in ("n_samples", "rng", "overview", "cutout")}
-        files = self.inputs.paths | {"image": self.image}
-        return {key: repr(value) for key, value in settings.items()} | {
-            kind: digest(path) for kind, path in files.items()
-        }
+        made_from = {key: repr(value) for key, value in settings.items()}
+        for kind, path in (self.inputs.paths | {"image": self.image}).items():
+            with naming(path):
+                made_from[kind] = digest(path)
+        return made_from
 
     def _require_same_image(self, earlier: Record, made_from: dict[str, str]) -> None:
         other, mask = earlier.report.image, earlier.report.outputs["mask"]
@@ -82,10 +84,8 @@ class Job:
     def _is_current(self, earlier: Record, made_from: dict[str, str]) -> bool:
         if earlier.made_from != made_from or earlier.intact_outputs() != earlier.report.outputs:
             return False
-        kind = earlier.model[0]
-        if self.model is None and kind == "automatic":
-            return False
-        return earlier.model == _identity(self.model or segmentation.Model.default(kind))
+        model = self.model or segmentation.Model.default(earlier.model[0])
+        return earlier.model == _identity(model)
 
     def _remove_leftovers(self, earlier: Record, outputs: dict[str, Path]) -> None:
         """Remove what an earlier run wrote and this one did not, lest it pass for current."""

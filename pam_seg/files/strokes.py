@@ -71,10 +71,6 @@ def _hue(rgb: np.ndarray) -> np.ndarray:
 
 
 def _nearby_max(values: np.ndarray) -> np.ndarray:
-    # Importing scipy.ndimage for this would add a tenth to a whole `pam-seg segment` run.
-    values = values.copy()
-    for plane in (values, values.swapaxes(-1, -2)):
-        for _ in range(_REACH):
-            np.maximum(plane[..., 1:], plane[..., :-1], out=plane[..., 1:])
-            np.maximum(plane[..., :-1], plane[..., 1:], out=plane[..., :-1])
-    return values
+    from scipy import ndimage
+
+    return ndimage.maximum_filter(values, 2 * _REACH + 1, axes=(-2, -1))

@@ -2,9 +2,10 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from ..limits import MAX_PIXELS
 from .header import Decoded, Header, upright
@@ -40,11 +41,11 @@ def _decode(path: Path) -> Decoded:
     return decoded._replace(values=upright(decoded.values, orientation))
 
 
-def _deep_colour(path: Path, image: Image.Image) -> Decoded | None:
+def _deep_colour(path: Path, image: ImageFile.ImageFile) -> Decoded | None:
     """Decode the files of which Pillow would keep only 8 bits a channel."""
     if image.format not in ("PNG", "PPM") or image.mode not in ("RGB", "RGBA"):
         return None
-    layout = image.tile[0][3]
+    layout: Any = image.tile[0][3]
     if image.format == "PPM" and isinstance(layout, tuple) and layout[1] > 255:
         raise ValueError("16-bit colour PNM is not supported; save it as PNG or TIFF")
     if ";16" not in layout:

@@ -1,0 +1,200 @@
+import csv
+import dataclasses
+import errno
+import os
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import pam_seg as ps
+from pam_seg.files import Inputs, job, segment_files
+
+BOX = Inputs(box=(4, 4, 28, 24))
+
+
+def draw(path, seed=0):
+    y, x = np.indices((28, 32))
+    noise = np.random.default_rng(seed).normal(0, 5 + 15 * seed, y.shape)
+    Path(path).parent.mkdir(exist_ok=True)
+    grey = 80 + 90 * (np.hypot(y - 14, x - 16) < 8) + noise
+    Image.fromarray(grey.clip(0, 255).astype(np.uint8)).save(path)
+
+
+def run(images="in", inputs=BOX, folder="out", **options):
+    return segment_files(images, folder, inputs, **{"n_samples": 4, "overview": False} | options)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).glob("*_*")}
+
+
+def summary():
+    return list(csv.DictReader(Path("out/summary.csv").read_text().splitlines()))
+
+
+@pytest.fixture(autouse=True)
+def _three_images(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed, name in enumerate("abc"):
+        draw(f"in/{name}.png", seed)
+
+
+def test_summary_puts_the_least_certain_first_and_keeps_names_as_text():
+    Path("in/b.png").rename("in/=1+1.png")
+    Path("in/bad.png").touch()
+    Path("in/notes.txt").touch()
+    Path("in/._a.png").touch()
+    seen = []
+    batch = run(progress=lambda done, total: seen.append((done, total)))
+    *rows, failed = summary()
+    assert {row["name"] for row in rows} == {"a", "'=1+1", "c"}
+    uncertainty = [float(row["mean_uncertainty"]) for row in rows]
+    assert uncertainty == sorted(uncertainty, reverse=True)
+    assert uncertainty == [report.mean_uncertainty for report in batch.reports]
+    assert failed["error"] == batch.failures[0].message
+    assert seen[-1] == (4, 4)
+
+
+def test_redoing_one_image_keeps_the_others_in_the_summary():
+    run()
+    run("in/a.png", n_samples=0)
+    assert [(row["name"], bool(row["area"])) for row in summary()][-1] == ("a", False)
+    assert len(summary()) == 3
+    assert not Path("out/a_probability.tif").exists()
+
+
+def test_results_depend_neither_on_workers_nor_on_the_batch():
+    run(folder="one", workers=1)
+    run(folder="two", workers=2)
+    for name in "cab":
+        run(f"in/{name}.png", folder="alone")
+    assert contents("one") == contents("two") == contents("alone")
+
+
+def test_inputs_with_one_stem_never_share_an_output():
+    for seed, name in enumerate(["in/a.jpg", "in/a_jpg.png", "more/B.png", "more/c.png"]):
+        draw(name, seed)
+    batch = run(["in", "more", "in/a.png"])
+    assert len({report.name.lower() for report in batch.reports}) == len(batch.reports) == 7
+    assert {"a_jpg", "in_c", "more_c"} < {report.name for report in batch.reports}
+
+
+def test_a_later_run_does_not_take_another_images_outputs():
+    draw("more/a.png", 2)
+    run("in/a.png")
+    before = contents("out")
+    assert "is the result of another image" in run("more/a.png").failures[0].message
+    assert contents("out") == before
+
+
+def test_an_input_is_never_overwritten():
+    draw("in/a_mask.png")
+    before = Path("in/a_mask.png").read_bytes()
+    (failure,) = run(folder="in").failures
+    assert "a_mask.png is also an input" in failure.message
+    assert Path("in/a_mask.png").read_bytes() == before
+
+    before = contents("in")
+    assert run("in/b.png", Inputs(probability="in"), folder="in").failures
+    assert contents("in") == before
+
+    Path("in/summary.csv").write_text("name,x0,y0,x1,y1\nb,4,4,28,24\n")
+    with pytest.raises(ValueError, match="is an input"):
+        run("in/b.png", Inputs(boxes="in/summary.csv"), folder="in")
+
+
+def test_outputs_and_hints_among_the_images_are_not_segmented():
+    for name in "abc":
+        Image.fromarray(np.pad(np.ones((4, 4), np.uint8), ((12, 12), (14, 14)))).save(
+            f"in/{name}_scribbles.png"
+        )
+    for _ in range(2):
+        batch = run(inputs=Inputs(scribbles="in"), folder="in")
+        assert (len(batch.reports), batch.failures) == (3, [])
+
+
+def redone(**options):
+    batch = run(resume=True, **options)
+    assert not batch.failures
+    return {report.name for report in batch.reports if not report.skipped}
+
+
+def test_resume_skips_only_what_is_current():
+    assert redone() == set("abc")
+    assert redone() == set()
+    draw("in/a.png", 1)
+    Path("out/b_mask.png").write_bytes(b"")
+    assert redone() == set("ab")
+    Path("out/.pam-seg/c.json").write_text("{")
+    assert redone() == set("c")
+    for change in (
+        {"rng": 1},
+        {"n_samples": 2},
+        {"inputs": dataclasses.replace(BOX, spacing=(1, 2))},
+    ):
+        assert redone(images="in/a.png", **change) == redone(images="in/a.png") == {"a"}
+
+
+def test_resume_sees_other_hints_and_another_model():
+    marks = np.zeros((28, 32), np.uint8)
+    marks[14, 16] = 1
+    np.save("marks.npy", marks)
+    options = {"images": "in/a.png", "inputs": Inputs(scribbles="marks.npy")}
+    assert (redone(**options), redone(**options)) == ({"a"}, set())
+    stamp = Path("marks.npy").stat()
+    np.save("marks.npy", np.roll(marks, 1))
+    os.utime("marks.npy", ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    assert redone(**options) == {"a"}
+    other = ps.Model.default("trimap")
+    assert redone(**options, model=other) == {"a"}
+    assert redone(**options, model=other) == set()
+    assert redone(**options) == {"a"}
+
+
+def test_a_full_disk_leaves_the_earlier_outputs_whole(monkeypatch):
+    run("in/a.png")
+    shutil.copytree("out", "before")
+    save = Image.Image.save
+
+    def fill_disk(picture, path, **options):
+        if picture.mode != "F":
+            return save(picture, path, **options)
+        Path(path).write_bytes(b"half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Image.Image, "save", fill_disk)
+    assert "No space left" in run("in/a.png", Inputs(box=(4, 4, 16, 16))).failures[0].message
+    assert contents("out") == contents("before")
+    assert not list(Path("out").glob(".partial*"))
+
+
+@pytest.mark.parametrize(("fitting", "cores_each"), [(1, 3), (3, 1)])
+def test_images_that_cannot_share_the_memory_share_no_time(monkeypatch, fitting, cores_each):
+    together, calls, real = threading.Barrier(fitting, timeout=20), [], job.Job.run
+
+    def watched(self, workers):
+        together.wait()
+        calls.append((threading.get_ident(), workers))
+        return real(self, workers)
+
+    monkeypatch.setattr(job.Job, "run", watched)
+    monkeypatch.setattr(ps.mrf, "affordable_workers", lambda *_: fitting)
+    assert not run(workers=3).failures
+    assert len({thread for thread, _ in calls}) == fitting
+    assert {workers for _, workers in calls} == {cores_each}
+
+
+def test_a_task_that_the_executor_gives_up_on_fails_alone():
+    class Fragile(ThreadPoolExecutor):
+        def submit(self, function, task):
+            return super().submit(function if task[0].stem != "b" else lambda _: 1 / 0, task)
+
+    with Fragile(1) as executor:
+        batch = run(executor=executor)
+    assert {report.name for report in batch.reports} == {"a", "c"}
+    assert [failure.image.name for failure in batch.failures] == ["b.png"]
