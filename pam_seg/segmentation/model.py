@@ -54,7 +54,7 @@ class Model:
 
     @staticmethod
     def default(kind: str) -> "Model":
-        """Return the shipped model for "scribbles" (or clicks), "box", "trimap" or "probability"."""
+        """Return the shipped model for "scribbles", "box", "trimap" or "probability"."""
         if kind not in _NEEDS:
             raise ValueError(f"the shipped models are for {', '.join(_NEEDS)}; got {kind!r}")
         shipped = _shipped(kind)

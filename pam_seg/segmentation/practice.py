@@ -25,7 +25,7 @@ Rows = tuple[NDArray[np.float16], Floats]
 _BOUNDARY_ROWS = 2500
 _REGION_ROWS = 250
 _CELL_ROWS = 600
-_CLICKS_PER_ROUND = (1, 1, 1, 1, 2, 4)
+_CLICKS_PER_ROUND = (1, 1, 1, 2, 4)
 
 
 def sample_rows(
@@ -88,14 +88,16 @@ class Practice:
     def of(
         cls, example: Example, kind: Kind, altered: bool, rng: np.random.Generator
     ) -> "Practice":
-        """View an example as it is, or `altered` in framing and colour."""
+        """View an example as it is, or `altered` in framing, colour and resolution."""
         image, truth, known, hints = example.image, example.truth, ~example.ignore, example.hints
         if altered:
             crop = _random_crop(example, rng)
             image, truth, known = _recoloured(image[crop], rng), truth[crop], known[crop]
             hints = cropped(hints, crop)
         window = window_of(hints, truth.shape)
-        scene = Scene(image[window], example.spacing)
+        shrunk = altered and rng.random() < 0.4
+        resolution = np.exp(rng.uniform(np.log(0.03), 0)) if shrunk else 1.0
+        scene = Scene(image[window], example.spacing, resolution)
         weight = scene.grid.mean(known[window])
         share = scene.grid.mean((truth & known)[window]) / np.maximum(weight, 1e-6)
         return cls(scene, share, weight, coarsened(cropped(hints, window), scene.grid), kind, rng)
@@ -124,10 +126,7 @@ class Practice:
     def _region_rows(
         self, features: RegionFeatures, logit: Floats | None, truth: Floats, known: Floats
     ) -> Rows:
-        if logit is None:
-            interest = 1 / (features.to_core + 0.1)
-        else:
-            interest = _doubt(logit)
+        interest = 1 / (features.to_core + 0.1) if logit is None else _doubt(logit)
         free = 1.05 - features.evidence.foreground - features.evidence.background
         weights = interest * free * known * features.regions.area
         return sample_rows(features(logit), truth, weights, _REGION_ROWS, self.rng)
@@ -138,18 +137,28 @@ class Practice:
         truth, known = self.truth.take(features.cells), self.known.take(features.cells)
         return sample_rows(features(logit), truth, known, _CELL_ROWS, self.rng)
 
+    def _games(self, user: SimulatedUser, long: bool) -> Iterator[tuple[Hints, tuple[int, ...]]]:
+        """Yield made-up hints, each with the numbers of clicks in its rounds of correction."""
+        rare = self.rng.random() < 0.15
+        if rare and self.kind == "scribbles":
+            yield user.trimap(), ()
+        elif rare and self.kind != "trimap":
+            yield user.with_strokes(user.hints(self.kind)), ()
+        if not rare or long:
+            yield user.hints(self.kind), ()
+        if long:
+            yield user.hints(self.kind), (int(self.rng.integers(1, 5)),)
+        if self.kind == "scribbles" and not user.scattered:
+            yield user.click(), _CLICKS_PER_ROUND if long else (3,)
+
     def _rounds(self, cascade: Cascade) -> Iterator[tuple[RegionFeatures, Floats | None]]:
         """Play the user's hints, then made-up ones with corrections; yield each verdict."""
-        regions, graph, rng = self.scene.regions, cascade.graph(self.scene), self.rng
+        regions, graph = self.scene.regions, cascade.graph(self.scene)
         truth = self.truth > 0.5
-        games = [(self.hints, ())]
+        games: list[tuple[Hints, tuple[int, ...]]] = [(self.hints, ())]
         if 0 < truth.sum() < truth.size:
-            user = SimulatedUser(truth, rng)
-            thorough = len(cascade.stages) < CELL_STAGES.start
-            games += [(user.hints(self.kind), ())]
-            games += [(user.hints(self.kind), (1,) if rng.random() < 0.5 else (3,))] * thorough
-            if self.kind == "scribbles":
-                games += [(user.click(), _CLICKS_PER_ROUND if thorough else (3,))]
+            user = SimulatedUser(truth, self.rng)
+            games += self._games(user, long=len(cascade.stages) < CELL_STAGES.start)
         for hints, corrections in games:
             for clicks in (*corrections, 0):
                 features = RegionFeatures(graph, Evidence(regions, hints))

@@ -96,6 +96,8 @@ class RegionFeatures:
         yield _log(regions.texture, 0.004)
         yield self._constant(regions.colour.shape[1] > 1)
         yield self._constant(regions.labels.ndim == 3)
+        yield self._constant(np.log(regions.count))
+        yield self._constant(np.log1p(self.graph.count_groups(self.inner)))
         for seeds in (self.inner, self.outer):
             yield self._constant(np.log(regions.area[seeds].sum() + 1e-3))
         yield self._constant(np.log(np.count_nonzero(evidence.marks > 0) + 1))

@@ -84,6 +84,11 @@ class RegionGraph:
             for source in sources
         ]
 
+    def count_groups(self, members: NDArray[np.bool_]) -> int:
+        """Return the number of connected groups that the chosen regions form."""
+        chosen = np.flatnonzero(members)
+        return int(csgraph.connected_components(self._paths[chosen][:, chosen], directed=False)[0])
+
     def smooth(self, values: Floats) -> Floats:
         """Average `values` (count,) over each region's neighbours, heedless of boundaries."""
         return self.neighbours @ values / self.perimeter

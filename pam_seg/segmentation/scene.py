@@ -19,9 +19,12 @@ _REGIONS = {2: 1400, 3: 2500}
 class Scene:
     """Colours, a working grid and superpixels for an image of shape (*shape, channels)."""
 
-    def __init__(self, image: NDArray[Any], spacing: tuple[float, ...]) -> None:
+    def __init__(
+        self, image: NDArray[Any], spacing: tuple[float, ...], resolution: float = 1
+    ) -> None:
         shape = image.shape[:-1]
-        self.grid = Coarsening(shape, coarse_shape(shape, spacing, _WORKING_CELLS[len(shape)]))
+        cells = round(resolution * _WORKING_CELLS[len(shape)])
+        self.grid = Coarsening(shape, coarse_shape(shape, spacing, cells))
         sides = np.multiply(shape, spacing) / self.grid.coarse
         #: A cell's sides, in units of its shortest one.
         self.cell = sides / sides.min()
@@ -44,7 +47,7 @@ class Scene:
     @cached_property
     def regions(self) -> Regions:
         """The superpixels and the graph between them."""
-        count = min(_REGIONS[len(self.cell)], max(self.colours[0].size // 16, 1))
+        count = min(_REGIONS[len(self.cell)], max(self.colours[0].size // 10, 1))
         return Regions(self.colours, self.cell / self.extent, count)
 
 

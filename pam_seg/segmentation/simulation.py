@@ -34,6 +34,9 @@ class SimulatedUser:
     def __init__(self, truth: Mask, rng: np.random.Generator) -> None:
         self.truth, self.rng = truth, rng
         self.size = float(truth.sum() ** (1 / truth.ndim))
+        pieces = np.bincount(ndimage.label(truth)[0].ravel())[1:]
+        #: Whether the truth is many like objects. One stroke would ask for just one of them.
+        self.scattered = len(pieces) > 3 and pieces.max() < 0.5 * pieces.sum()
 
     @cached_property
     def depth(self) -> Floats:
@@ -56,23 +59,24 @@ class SimulatedUser:
             sides.append(slice(max(side.start - before, 0), min(side.stop + after, length)))
         return Hints(box=tuple(sides))
 
+    def _rough_depth(self, slip: float) -> Floats:
+        """Return `depth` for an outline that strays from the true one by about `slip` pixels."""
+        length = max(self.size * self.rng.uniform(0.04, 0.3), 2)
+        return self.depth + slip * smooth_field(self.truth.shape, length, self.rng)
+
     def trimap(self) -> Hints:
-        """Leave a band of wavering width unmarked along the outline."""
+        """Leave a band unmarked along a rough outline, as a brush or a dilation would."""
         width = max(self.size * self.rng.uniform(0.02, 0.1), 2)
-        waver = self.rng.uniform(0.1, 0.6)
-        inner, outer = (
-            width
-            * np.exp(waver * (smooth_field(self.truth.shape, self.size / 4, self.rng) + shift))
-            for shift in self.rng.normal(0, 0.5, 2)
-        )
-        return Hints(self.depth >= np.minimum(inner, 0.7 * self.depth.max()), self.depth < -outer)
+        rough = self._rough_depth(width * self.rng.uniform(0.2, 0.8))
+        rough += width * float(self.rng.normal(0, 0.25))
+        inner = (rough >= min(width, 0.7 * rough.max())) & self.truth
+        return Hints(inner, (rough < -width) & ~self.truth)
 
     def probability(self) -> Hints:
         """Imitate another method: a displaced outline, doubtful patches, any confidence."""
         shape, rng = self.truth.shape, self.rng
         slip = self.size * rng.uniform(0.003, 0.04)
-        drift = slip * smooth_field(shape, max(self.size * rng.uniform(0.05, 0.3), 2), rng)
-        logit = 4 * np.tanh((self.depth + drift) / (4 * slip * rng.uniform(0.3, 1.2)))
+        logit = 4 * np.tanh(self._rough_depth(slip) / (4 * slip * rng.uniform(0.3, 1.2)))
         for length in (self.size / 2, self.size / 10, 1.5):
             logit += rng.uniform(0, 1.2) ** 2 * smooth_field(shape, max(length, 1), rng)
         return Hints(probability=sigmoid(logit * np.exp(rng.normal(0.2, 0.5))).astype(np.float32))
@@ -109,10 +113,12 @@ class SimulatedUser:
     def _draw(self, depth: Floats, foreground: Mask, background: Mask) -> None:
         rng, size = self.rng, float(np.sqrt(np.count_nonzero(depth > 0)))
         style = rng.choice(["sparse", "detailed", "object only"], p=[0.62, 0.3, 0.08])
-        detailed = style == "detailed"
+        detailed = style == "detailed" or self.scattered
         radius = int(rng.integers(3 if size > 40 else 2))
         inside = depth >= min(depth.max() * rng.uniform(0.1, 0.45), depth.max())
-        for _ in range(rng.integers(2, 7) if detailed else rng.choice([1, 1, 1, 2])):
+        for _ in range(
+            rng.integers(2, 7) + 2 * self.scattered if detailed else rng.choice([1, 1, 1, 2])
+        ):
             starts = (depth.clip(0) ** (0.5 if detailed else 3)) * inside
             self._stroke(foreground, starts, inside, size * rng.uniform(0.4, 1.6), radius)
         foreground &= depth > 0
@@ -152,6 +158,11 @@ class SimulatedUser:
         best = kept.sum(axis=1).argmax()
         brush = np.indices((2 * radius + 1,) * 2).reshape(2, -1, 1) - radius
         marks[tuple((points[:, best, kept[best]][:, None] + brush).clip(0, limit))] = True
+
+    def with_strokes(self, hints: Hints) -> Hints:
+        """Add scribbles to a box or to a probability map."""
+        strokes = self.scribbles()
+        return replace(hints, foreground=strokes.foreground, background=strokes.background)
 
     def correct(self, hints: Hints, guess: Mask, clicks: int) -> Hints:
         """Add clicks at the deepest points of the largest errors of `guess`."""
