@@ -47,14 +47,20 @@ def evaluate(
             ignore_value=ignore_value,
             workers=workers,
             executor=executor,
-            progress=output.progress(),
+            progress=output.progress("Reading"),
         )
         output.print_failures(found.failures)
         if into:
             found.prepare_output(into / "scores.csv", model)
             found.prepare_output(into / "reliability.png", model)
-        settings: dict[str, Any] = {"model": chosen, "folds": folds, "rng": seed}
-        settings |= {"workers": found.workers, "executor": executor, "progress": output.progress()}
+        settings: dict[str, Any] = {
+            "model": chosen,
+            "folds": folds,
+            "rng": seed,
+            "workers": found.workers,
+            "executor": executor,
+            "progress": output.progress("Evaluating"),
+        }
         result: Any = (
             segmentation.count_clicks(found.examples, **settings)
             if clicks

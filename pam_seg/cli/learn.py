@@ -47,7 +47,7 @@ def learn(
             ignore_value=ignore_value,
             workers=workers,
             executor=executor,
-            progress=output.progress(),
+            progress=output.progress("Reading"),
         )
         output.print_failures(found.failures)
         for file in path, plot:
@@ -58,7 +58,7 @@ def learn(
             rng=seed,
             workers=found.workers,
             executor=executor,
-            progress=output.progress(),
+            progress=output.progress("Learning, in this stage"),
         )
     model.save(path)
     assert model.history is not None  # Only a loaded model has none.

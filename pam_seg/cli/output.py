@@ -42,7 +42,7 @@ def exit_if(failures: "Sequence[files.Failure]") -> None:
         raise typer.Exit(1)
 
 
-def progress() -> Progress:
+def progress(label: str = "Working") -> Progress:
     """Return a `progress=` that draws a bar on a terminal, and adds a line to a log at times."""
     if sys.stderr.isatty():
         return True
@@ -52,7 +52,7 @@ def progress() -> Progress:
         nonlocal last
         if time.monotonic() - last >= _LOG_SECONDS:
             last = time.monotonic()
-            print_note(f"{done} of {total} done")
+            print_note(f"{label}: {done} of {total}")
 
     return log
 

@@ -42,7 +42,7 @@ def segment(
             rng=seed,
             workers=workers,
             executor=executor,
-            progress=output.progress(),
+            progress=output.progress("Segmenting"),
         )
     if as_json:
         output.print_json(asdict(batch))
