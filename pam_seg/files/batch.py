@@ -17,7 +17,7 @@ from .._progress import Progress, track
 from .folders import fold, image_stem, list_images
 from .inputs import Inputs, PathLike
 from .job import Job
-from .records import finished_reports
+from .records import finished_reports, model_digest
 from .reports import Failure, ImageReport, least_certain_first, write_summary
 from .scheduling import images_at_once, run_each
 
@@ -97,7 +97,8 @@ def segment_files(
         raise ValueError(f"{summary} is an input and would be overwritten; choose another folder")
     folder.mkdir(parents=True, exist_ok=True)
 
-    settings = folder, model, n_samples, rng, overview, cutout, resume, protected
+    digest = None if model is None else model_digest(model)
+    settings = folder, model, digest, n_samples, rng, overview, cutout, resume, protected
     jobs, failures, reports = [], [], []
     for path, stem in zip(paths, _distinct_stems(paths), strict=True):
         try:

@@ -1,8 +1,8 @@
 """Segment one file of a batch, in this process or on a cluster's worker."""
 
-import hashlib
 import time
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from .._progress import Progress
 from .folders import fold
 from .images import naming
 from .inputs import Inputs
-from .records import Record, digest
+from .records import Record, digest, model_digest
 from .reports import ImageReport, measure
 from .results import result_paths, write_result
 
@@ -25,6 +25,7 @@ class Job:
     stem: str
     folder: Path
     model: "segmentation.Model | None"
+    model_digest: str | None
     n_samples: int
     rng: int
     overview: bool
@@ -59,7 +60,8 @@ class Job:
         seconds = round(time.perf_counter() - start, 3)
         report = ImageReport(self.stem, self.image, outputs, **measures, seconds=seconds)
         digests = {kind: digest(path) for kind, path in outputs.items()}
-        Record(report, made_from, _identity(result.model), digests).save(self.folder)
+        model = self._model_identity(result.model.kind)
+        Record(report, made_from, model, digests).save(self.folder)
         return report
 
     def _made_from(self) -> dict[str, str]:
@@ -84,8 +86,10 @@ class Job:
     def _is_current(self, earlier: Record, made_from: dict[str, str]) -> bool:
         if earlier.made_from != made_from or earlier.intact_outputs() != earlier.report.outputs:
             return False
-        model = self.model or segmentation.Model.default(earlier.model[0])
-        return earlier.model == _identity(model)
+        return earlier.model == self._model_identity(earlier.model[0])
+
+    def _model_identity(self, kind: str) -> tuple[str, str]:
+        return kind, self.model_digest or _shipped_digest(kind)
 
     def _remove_leftovers(self, earlier: Record, outputs: dict[str, Path]) -> None:
         """Remove what an earlier run wrote and this one did not, lest it pass for current."""
@@ -94,5 +98,6 @@ class Job:
                 path.unlink()
 
 
-def _identity(model: "segmentation.Model") -> tuple[str, str]:
-    return model.kind, hashlib.sha256(model.to_json().encode()).hexdigest()
+@cache
+def _shipped_digest(kind: str) -> str:
+    return model_digest(segmentation.Model.default(kind))

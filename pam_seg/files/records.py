@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from .. import segmentation
 from .._atomic import atomic_path
 from .reports import ImageReport
 
@@ -15,6 +16,11 @@ def digest(path: Path) -> str:
     """Return the SHA-256 of a file."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def model_digest(model: "segmentation.Model") -> str:
+    """Return the SHA-256 of the file that a model would be saved as."""
+    return hashlib.sha256(model.to_json().encode()).hexdigest()
 
 
 @dataclass(frozen=True)

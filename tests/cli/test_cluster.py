@@ -1,6 +1,7 @@
 """A real cluster of two worker processes gives the bits of a local run."""
 
 import json
+import socket
 from pathlib import Path
 
 import psutil
@@ -80,3 +81,11 @@ def test_a_worker_is_killed_midway(run, discs, cluster):
     victim.wait(10)
     assert not batch.failures
     assert contents("remote") == contents("local")
+
+
+def test_a_scheduler_that_does_not_answer_gets_one_line(refuse, discs, monkeypatch):
+    monkeypatch.setattr("pam_seg.files.cluster._CONNECT_SECONDS", 0.2)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        assert address in refuse(f"segment images --boxes boxes.csv -o out --scheduler {address}")

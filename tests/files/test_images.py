@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from pam_seg.files import read_image
+from pam_seg.files.images import count_pixels
 
 
 def noise(shape, dtype=np.uint8):
@@ -229,6 +230,12 @@ def test_limit_is_enforced_from_the_header(tmp_path):
     for path in tmp_path.iterdir():
         with pytest.raises(ValueError, match="over the limit of 300,000,000 pixels"):
             read_image(path)
+
+
+@pytest.mark.filterwarnings("error")
+def test_limit_admits_a_200_megapixel_photo(tmp_path):
+    (tmp_path / "a.png").write_bytes(png_header(14_200))
+    assert count_pixels(tmp_path / "a.png", "auto", None) == 14_200**2
 
 
 @pytest.fixture(scope="module")
