@@ -11,7 +11,7 @@ from .annotate import annotate
 from .evaluate import evaluate
 from .experts import experts
 from .learn import learn
-from .output import print_error
+from .output import print_error, print_note
 from .segment import segment
 
 
@@ -53,6 +53,7 @@ app.command()(experts)
 
 def main() -> None:
     """Run the command line."""
+    warnings.showwarning = lambda message, *_, **__: print_note(f"Warning: {message}")
     # The decoders remark on oddities that do no harm; what does harm is raised.
     warnings.filterwarnings("ignore", module="PIL")
     for decoder in ("imagecodecs", "nibabel", "tifffile"):
