@@ -26,40 +26,48 @@ def units_per_one(heaviest: float, n_offsets: int) -> float:
     return 2.0 ** min(exponent, _LARGEST_EXPONENT)
 
 
-def load_weights(weights: np.ndarray, scale: float, capacity: np.ndarray) -> int:
-    """Write scaled weights to `capacity`, rounded if it is whole; a positive one stays positive.
+def add_weights(weights: np.ndarray, scale: float, capacity: np.ndarray) -> None:
+    """Add ``weights * scale`` to `capacity`. Both hold the same rows; see `Layout.rows`."""
+    _add_units(weights, weights, 0, scale, capacity, capacity.dtype.kind == "i")
 
-    Returns by how many the small weights outnumber the other positive ones.
+
+def weights_fit(capacity: np.ndarray) -> bool:
+    """Return whether whole units are fine enough for these capacities."""
+    large = sum(np.count_nonzero(plane >= _SMALL_WEIGHT) for plane in capacity)
+    return bool(2 * large >= sum(np.count_nonzero(plane > 0) for plane in capacity))
+
+
+def add_costs(
+    unary: np.ndarray, noise: np.ndarray, sign: int, scale: float, excess: np.ndarray
+) -> bool:
+    """Add ``(unary - sign * noise) * scale`` to `excess`; an infinite unary outweighs any noise.
+
+    Returns whether whole units are fine enough for these costs.
     """
-    scaled = np.multiply(weights, scale, dtype=float)
-    if capacity.dtype.kind == "i":
-        np.maximum(np.rint(scaled, out=scaled), weights > 0, out=scaled)
-    capacity[...] = scaled
-    return int(np.count_nonzero(capacity > 0) - 2 * np.count_nonzero(capacity >= _SMALL_WEIGHT))
+    undecided, small, faulty = _add_units(
+        unary, noise, sign, scale, excess, excess.dtype.kind == "i"
+    )
+    if faulty:
+        raise ValueError("the noise holds NaN")
+    return 16 * small <= undecided
 
 
 @lean_kernel
-def add_costs(
-    unary: np.ndarray, noise: np.ndarray, sign: int, scale: float, excess: np.ndarray, whole: bool
-) -> bool:
-    """Add ``(unary - sign * noise) * scale`` to `excess`, clipped, and rounded if `whole`.
-
-    All three arrays hold the same rows, which in `excess` may be longer. An infinite unary
-    outweighs any noise. Returns whether whole units are fine enough for these costs.
-    """
-    open_costs = small_costs = faults = 0
-    for row in range(len(unary)):
-        for column in range(unary.shape[1]):
-            cost = unary[row, column]
-            cost -= sign * np.float64(noise[row, column]) if abs(cost) < np.inf else 0.0
-            size = abs(cost) * scale
-            faults += size != size
-            open_costs += (size > 0) & (size < _DECISIVE)
-            small_costs += (size > 0) & (size < _SMALL_COST)
+def _add_units(
+    terms: np.ndarray, noise: np.ndarray, sign: int, scale: float, totals: np.ndarray, whole: bool
+) -> tuple[int, int, int]:
+    """Add scaled and clipped terms, and count those that are undecided, small and NaN."""
+    undecided = small = faulty = 0
+    for row in range(len(terms)):
+        for column in range(terms.shape[1]):
+            term = np.float64(terms[row, column])
+            term -= sign * np.float64(noise[row, column]) if abs(term) < np.inf else 0.0
+            size = abs(term) * scale
+            undecided += (term != 0) & (size < _DECISIVE)
+            small += (term != 0) & (size < _SMALL_COST)
+            faulty += size != size
             size = size if size < _DECISIVE else _DECISIVE
             if whole:
-                size = np.rint(size) if size >= 1 else np.ceil(size)
-            excess[row, column] += excess.dtype.type(math.copysign(size, cost))
-    if faults:
-        raise ValueError("the noise holds NaN")
-    return 16 * small_costs <= open_costs
+                size = np.rint(size) if size >= 1 else np.float64(term != 0)  # signs survive
+            totals[row, column] += totals.dtype.type(math.copysign(size, term))
+    return undecided, small, faulty

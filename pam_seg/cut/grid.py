@@ -1,21 +1,24 @@
 """Exact minimum cuts of a grid, for one noise after another."""
 
-import math
 import threading
 from collections.abc import Mapping
 
 import numpy as np
 
-from .fixed_point import add_costs, load_weights, units_per_one
-from .lattice import Offset, edge_ends
+from .fixed_point import add_costs, add_weights, units_per_one, weights_fit
+from .heights import UNREACHED
+from .lattice import Offset, edge_ends, off_grid
 from .layout import Layout
 from .network import Network
-from .push_relabel import UNREACHED, find_cut
+from .push_relabel import find_cut
 from .relaxation import relax
 
-_COLD_SWEEPS, _COLD_DAMPING = 32, 4
-_WARM_SWEEPS, _WARM_DAMPING = 8, 2
-_SHARED_SWEEPS_PER_CUT, _MOST_SHARED_SWEEPS, _SHARED_DAMPING = 6, 1000, 4
+# The effort and damping of relaxation: from no flow, from the shared flow, and towards that flow
+# for each cut to come. They bear on speed alone.
+_COLD = 64, 4
+_WARM = 16, 3
+_SHARED = 24, 4
+_MOST_SHARED_EFFORT = 2500
 
 
 class GridSolver:
@@ -44,17 +47,19 @@ class GridSolver:
     ) -> None:
         self._foreground = foreground
         self._layout = layout = Layout(~(foreground | background), edges)
-        self._unary = layout.crop(unary).astype(float, order="C")
-        np.copyto(self._unary, -np.inf, where=layout.crop(foreground))
-        np.copyto(self._unary, np.inf, where=layout.crop(background))
-        self._weights = {
-            step: layout.crop(edges[offset])[edge_ends(layout.shape, step)[0]]
-            for offset, step in layout.steps.items()
-        }
-        heaviest = max((float(plane.max()) for plane in self._weights.values()), default=0.0)
-        self._scale = units_per_one(heaviest, len(self._weights))
-        self._strides = np.array([abs(layout.stride(step)) for step in self._weights], np.int64)
-        self._capacity, self._weights_fit = self._capacities(np.int32)
+        costs = unary.copy()
+        np.copyto(costs, -np.inf, where=foreground)
+        np.copyto(costs, np.inf, where=background)
+        self._unary = layout.packed_rows(costs)
+        self._edges = {step: edges[offset] for offset, step in layout.steps.items()}
+        heaviest = [
+            layout.crop(weights)[edge_ends(layout.shape, step)[0]].max()
+            for step, weights in self._edges.items()
+        ]
+        self._scale = units_per_one(float(max(heaviest, default=0)), len(heaviest))
+        self._strides = np.array([abs(layout.stride(step)) for step in self._edges], np.int64)
+        self._capacity = self._capacities(np.int32)
+        self._weights_fit = weights_fit(self._capacity)
         self._workspaces = threading.local()
         self._start: Network | None = None
         if n_cuts > 1 and self._weights_fit:
@@ -69,29 +74,26 @@ class GridSolver:
         """Return the minimiser with the fewest True pixels, under ``sign * noise``."""
         network, height = self._workspace()
         if self._weights_fit and self._add_costs(network, noise, sign):
-            if self._start is None:
-                relax(network, _COLD_SWEEPS, _COLD_DAMPING)
-            else:
-                relax(network, _WARM_SWEEPS, _WARM_DAMPING)
+            relax(network, *(_COLD if self._start is None else _WARM))
         else:
             # The terms span more magnitudes than int32 holds: search in floating point instead.
-            network = self._network(self._capacities(np.float64)[0])
+            network = self._network(self._capacities(np.float64))
             self._add_costs(network, noise, sign)
         find_cut(network, height)
         labels = self._foreground.copy()
         np.less(self._layout.pixels(height), UNREACHED, out=self._layout.crop(labels))
         return labels
 
-    def _capacities(self, dtype: type) -> tuple[np.ndarray, bool]:
-        """Return the scaled weights, and whether whole units are fine enough for them."""
+    def _capacities(self, dtype: type) -> np.ndarray:
         layout = self._layout
-        capacity = layout.zeros(dtype, len(self._weights))
-        surplus = 0
-        for plane, (step, weights) in zip(capacity, self._weights.items(), strict=True):
-            # An edge is stored at whichever end comes first.
-            ends = edge_ends(layout.shape, step)[layout.stride(step) < 0]
-            surplus += load_weights(weights, self._scale, layout.pixels(plane)[ends])
-        return capacity, surplus <= 0
+        capacity = layout.zeros(dtype, len(self._edges))
+        for plane, (step, weights) in zip(capacity, self._edges.items(), strict=True):
+            add_weights(layout.packed_rows(weights), self._scale, layout.rows(plane))
+            for slab in off_grid(step):
+                layout.pixels(plane)[slab] = 0
+            if layout.stride(step) < 0:  # an edge is stored at whichever end comes first
+                plane[...] = np.roll(plane, layout.stride(step))
+        return capacity
 
     def _network(self, capacity: np.ndarray) -> Network:
         flow = self._layout.zeros(capacity.dtype, len(capacity))
@@ -103,7 +105,8 @@ class GridSolver:
         network = self._network(self._capacity)
         self._add_costs(network, None, 0)
         costs = network.excess.copy()
-        relax(network, min(_SHARED_SWEEPS_PER_CUT * n_cuts, _MOST_SHARED_SWEEPS), _SHARED_DAMPING)
+        effort, damping = _SHARED
+        relax(network, min(effort * n_cuts, _MOST_SHARED_EFFORT), damping)
         np.subtract(network.excess, costs, out=network.excess)
         return network
 
@@ -117,12 +120,6 @@ class GridSolver:
         return network, height
 
     def _add_costs(self, network: Network, noise: np.ndarray | None, sign: int) -> bool:
-        layout = self._layout
-        rows = math.prod(layout.shape[:-1])
-        unary = self._unary.reshape(rows, -1)
-        if noise is None:
-            noise, sign = unary, 0
-        else:
-            noise = np.require(layout.crop(noise), requirements="CWA").reshape(rows, -1)
-        excess = network.excess[layout.margin :][: rows * layout.pitch].reshape(rows, -1)
-        return add_costs(unary, noise, sign, self._scale, excess, excess.dtype.kind == "i")
+        rows = self._unary if noise is None else self._layout.packed_rows(noise)
+        sign = 0 if noise is None else sign
+        return add_costs(self._unary, rows, sign, self._scale, self._layout.rows(network.excess))

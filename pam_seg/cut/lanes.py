@@ -86,6 +86,39 @@ def swap_pairs(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def reverse(_: Any, vector: Any) -> Any:
+    """Return the lanes in the opposite order."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _shuffle(builder, values[0], reversed(range(LANES)))
+
+    return vector(vector), emit
+
+
+@intrinsic(prefer_literal=True)
+def shift(_: Any, vector: Any, count: Any, fill: Any) -> Any:
+    """Move each lane up by the constant `count`, or down; the vacated lanes take `fill`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sources = (lane - count.literal_value for lane in range(LANES))
+        order = (source if 0 <= source < LANES else LANES for source in sources)
+        filler = _spread(context, builder, values[2], fill, vector)
+        return _shuffle(builder, values[0], order, filler)
+
+    return vector(vector, count, fill), emit
+
+
+@intrinsic
+def filled(_: Any, value: Any) -> Any:
+    """Return an int32 vector with `value` in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _spread(context, builder, values[0], value, signature.return_type)
+
+    return _Vector(types.int32)(value), emit
+
+
+@intrinsic
 def even_lanes(_: Any) -> Any:
     """Return the mask of lanes 0, 2, 4 and so on."""
     pattern = [lane % 2 == 0 for lane in range(LANES)]
@@ -101,9 +134,9 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(first, context.get_value_type(_Vector(array_type.dtype)).as_pointer())
 
 
-def _shuffle(builder: Any, vector: Any, order: Iterable[int]) -> Any:
+def _shuffle(builder: Any, vector: Any, order: Iterable[int], second: Any = None) -> Any:
     indices = ir.Constant(ir.VectorType(ir.IntType(32), LANES), list(order))
-    return builder.shuffle_vector(vector, vector, indices)
+    return builder.shuffle_vector(vector, vector if second is None else second, indices)
 
 
 def _spread(context: Any, builder: Any, value: Any, source: Any, target: _Vector) -> Any:
@@ -153,5 +186,6 @@ _define(operator.lt, _comparison("<"), _MASK)
 _define(operator.le, _comparison("<="), _MASK)
 _define(operator.gt, _comparison(">"), _MASK)
 _define(operator.ge, _comparison(">="), _MASK)
+_define(operator.ne, _comparison("!="), _MASK)
 _define(min, _extreme("<"))
 _define(max, _extreme(">"))

@@ -12,3 +12,11 @@ def edge_ends(shape: tuple[int, ...], offset: Offset) -> tuple[Window, Window]:
     here = tuple(slice(max(0, -step), max(0, size - max(0, step))) for size, step in axes)
     there = tuple(slice(max(0, step), max(0, size - max(0, -step))) for size, step in axes)
     return here, there
+
+
+def off_grid(offset: Offset) -> list[Window]:
+    """Return slabs that together hold the pixels p for which p + offset is off the grid."""
+    return [
+        (*(slice(None),) * axis, slice(-step, None) if step > 0 else slice(-step))
+        for axis, step in enumerate(offset)
+    ]

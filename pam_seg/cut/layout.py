@@ -30,9 +30,10 @@ class Layout:
     shape : tuple of int
         That of `crop`'s results.
     steps : dict
-        For each offset that joins pixels of the crop, that offset in the crop's order of axes.
-    pitch, margin, size : int
-        The distance between rows, the unused entries at each end, and the arrays' length.
+        For each offset that joins pixels of the crop, that offset in the crop's order of axes;
+        the shortest stride comes first.
+    margin, size : int
+        The number of unused entries at each end of a flat array, and its whole length.
     """
 
     def __init__(self, free: np.ndarray, offsets: Iterable[Offset]) -> None:
@@ -42,14 +43,15 @@ class Layout:
         axes = range(free.ndim)
         self._axes = sorted(axes, key=sizes.__getitem__) if sizes[-1] < LANES else list(axes)
         self.shape = self.crop(free).shape
-        self.steps = {
+        *outer, width = self.shape
+        self._pitch = _whole_vectors(width) if width >= _LONG_ROW else width
+        self._padded = (*outer, self._pitch)
+        steps = {
             offset: tuple(offset[axis] for axis in self._axes)
             for offset in offsets
             if all(abs(step) < size for step, size in zip(offset, sizes, strict=True))
         }
-        *outer, width = self.shape
-        self.pitch = _whole_vectors(width) if width >= _LONG_ROW else width
-        self._padded = (*outer, self.pitch)
+        self.steps = dict(sorted(steps.items(), key=lambda item: abs(self.stride(item[1]))))
         longest = max((abs(self.stride(step)) for step in self.steps.values()), default=0)
         self.margin = max(_whole_vectors(longest + LANES), _LEAST_MARGIN)
         # An odd number of vectors keeps the planes of one pixel in different cache sets.
@@ -65,8 +67,17 @@ class Layout:
 
     def pixels(self, flat: np.ndarray) -> np.ndarray:
         """Return a view of a flat array's pixels, of the same shape as a crop."""
-        rows = flat[self.margin : self.margin + math.prod(self._padded)]
-        return rows.reshape(self._padded)[..., : self.shape[-1]]
+        return self.rows(flat).reshape(self._padded)[..., : self.shape[-1]]
+
+    def rows(self, flat: np.ndarray) -> np.ndarray:
+        """Return a view of a flat array as contiguous rows, each with its padding."""
+        return flat[self.margin : self.margin + math.prod(self._padded)].reshape(-1, self._pitch)
+
+    def packed_rows(self, grid: np.ndarray) -> np.ndarray:
+        """Return a whole grid's crop as contiguous rows, copying only if need be."""
+        rows = np.require(self.crop(grid), requirements="CA").reshape(-1, self.shape[-1])
+        rows.flags.writeable = False  # or kernels would compile once for each kind
+        return rows
 
     def zeros(self, dtype: DTypeLike, *planes: int) -> np.ndarray:
         """Return zeros of shape ``(*planes, size)`` that start on a cache line."""

@@ -1,24 +1,30 @@
 """Level the excess of neighbours, which cancels most of it before the exact search starts."""
 
+import math
 from typing import Any
+
+import numpy as np
 
 from pam_seg._jit import inline, lean_kernel
 from pam_seg._parallel import raise_if_cancelled
 
-from .lanes import LANES, even_lanes, load, store, swap_pairs, where
+from .lanes import LANES, bits, even_lanes, load, store, swap_pairs, where
 from .network import Network
 
 # Edges relaxed in one call, between which Ctrl-C is heard.
 _EDGES_PER_CALL = 2**29
-# Sweeps that follow each other down the grid, sharing what is in the processor's cache.
+# Sweeps follow each other down the grid in spans, so as to share the processor's cache.
 _SWEEPS_PER_CALL = 16
+_LONGEST_SPAN = 64 * LANES
 
 
-def relax(network: Network, sweeps: int, damping: int) -> None:
+def relax(network: Network, effort: int, damping: int) -> None:
     """Sweep all edges, moving ``1 - 2**-damping`` of the difference in excess along each.
 
-    A half would level the two ends; more carries excess further in as many sweeps.
+    A half would level the two ends; more carries excess further in as many sweeps. There are
+    `effort` sweeps if excess and deficit mingle everywhere, and none if they do nowhere.
     """
+    sweeps = round(effort * math.sqrt(_mingled_share(network.excess)))
     batch = min(_SWEEPS_PER_CALL, 1 + _EDGES_PER_CALL // (network.flow.size + 1))
     for done in range(0, sweeps, batch):
         raise_if_cancelled()
@@ -26,14 +32,27 @@ def relax(network: Network, sweeps: int, damping: int) -> None:
 
 
 @lean_kernel
+def _mingled_share(excess: np.ndarray) -> float:
+    """Return the share of blocks that hold both an excess and a deficit, and no zero.
+
+    Through pixels that cost nothing, the search routes flow best on its own.
+    """
+    count = 0
+    for p in range(0, len(excess), LANES):
+        block = load(excess, p)
+        over, under = bits(block > 0), bits(block < 0)
+        count += (over != 0) & (under != 0) & (over | under == 2**LANES - 1)
+    return count * LANES / len(excess)
+
+
+@lean_kernel
 def _sweep(network: Network, sweeps: int, damping: int) -> None:
     margin = network.margin
-    stop = len(network.excess) - margin
-    for front in range(margin, stop + margin * sweeps, margin):
+    span, stop = min(margin, _LONGEST_SPAN), len(network.excess) - margin
+    for front in range(margin, stop + margin * sweeps, span):
         for sweep in range(sweeps):
             start = front - sweep * margin
-            if margin <= start < stop:
-                _relax_span(network, start, min(start + margin, stop), damping)
+            _relax_span(network, max(start, margin), min(start + span, stop), damping)
 
 
 @inline
