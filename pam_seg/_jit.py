@@ -19,14 +19,16 @@ import numba
 from numba.core import caching, runtime
 
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
-_PACKAGE_IMPORT = re.compile(r"^from (\.[\w.]*|pam_seg[\w.]*) import", re.MULTILINE)
+_PACKAGE_IMPORT = re.compile(r"^from (\.+\w[\w.]*|pam_seg\.[\w.]+) import", re.MULTILINE)
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Decorate a function as a compiled kernel."""
     dispatcher = numba.njit(**_OPTIONS, **options)(function)
-    with contextlib.suppress(RuntimeError):  # no folder is writable: each process compiles
+    try:
         dispatcher._cache = _Cache(function)
+    except RuntimeError:  # no folder is writable
+        dispatcher._cache = _NoCache()
     return dispatcher
 
 
@@ -48,14 +50,12 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @functools.cache
 def _source_digest(module_name: str) -> bytes:
-    """Hash a module's source and that of the package's modules that it imports."""
+    """Hash a module's source and that of the package's modules that it imports names from."""
     module = sys.modules[module_name]
     source = Path(str(module.__file__)).read_text("utf-8")
     digest = hashlib.sha256(source.encode())
     for name in _PACKAGE_IMPORT.findall(source):
-        imported = importlib.util.resolve_name(name, module.__package__)
-        if imported in sys.modules:
-            digest.update(_source_digest(imported))
+        digest.update(_source_digest(importlib.util.resolve_name(name, module.__package__)))
     return digest.digest()
 
 
@@ -95,15 +95,22 @@ class _Cache(caching.FunctionCache):
         # Numba would first import its whole compiler, which finished code does not need.
         runtime.rtsys.initialize(context)
         compiled = self._load_overload(signature, context)
-        if compiled is None:
-            _announce_compilation()
-        return compiled
+        # Processes that compile at the same time can leave the index naming the wrong file.
+        if compiled is not None and compiled.signature.args == tuple(signature):
+            return compiled
+        _announce("compiling for this machine; this takes a few seconds, the first time only")
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk costs the cache, not the result
             super().save_overload(signature, compiled)
 
 
+class _NoCache(caching.NullCache):
+    def load_overload(self, signature: Any, context: Any) -> None:
+        _announce("compiling; set NUMBA_CACHE_DIR to a writable folder to keep the result")
+
+
 @functools.cache
-def _announce_compilation() -> None:
-    print("pam_seg: compiling for this machine; later runs reuse the result", file=sys.stderr)
+def _announce(message: str) -> None:
+    print(f"pam_seg: {message}", file=sys.stderr)

@@ -140,7 +140,8 @@ def log_partition(
     def gain(labels: np.ndarray, noise: np.ndarray) -> float:
         # noise . mode has mean 0, so subtracting it removes only variance.
         changed = labels != mode
-        return np.where(mode[changed], -1.0, 1.0) @ noise[changed] - energy(labels)
+        gained = np.where(mode[changed], -1.0, 1.0) * noise[changed]
+        return gained.sum() - energy(labels)
 
     # A plain callable is drawn afresh for each sample, so the gains are independent.
     draws = _draws(energy, n_samples, Gumbel().difference, rng, workers, progress, gain)
