@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pam_seg._jit import kernel
+from pam_seg._jit import fused_kernel, kernel
 
 from .noise import Exponential, Gumbel, Laplace, NoiseLaw, check_law
 
@@ -96,7 +96,7 @@ def _exp(scores: np.ndarray) -> np.ndarray:
     return scores
 
 
-@kernel
+@fused_kernel
 def _exponentiate(scores: np.ndarray) -> None:
     """Exponentiate non-positive numbers, as 2 ** k times a Taylor series of the remainder.
 
