@@ -18,7 +18,7 @@ from typing import Any
 import numba
 from numba.core import caching, runtime
 
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 _PACKAGE_IMPORT = re.compile(r"^from (\.+\w[\w.]*|pam_seg\.[\w.]+) import", re.MULTILINE)
 
 
@@ -45,7 +45,7 @@ def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Decorate a helper that allocates nothing, to be compiled into the kernels that call it."""
     bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(**_OPTIONS, **bare, forceinline=True)(function)
+    return numba.njit(**_OPTIONS | bare, forceinline=True)(function)
 
 
 @functools.cache
@@ -78,7 +78,7 @@ class _TemporaryLocator(caching.UserWideCacheLocator):
 
 
 class _CacheImpl(caching.CompileResultCacheImpl):
-    _locator_classes = (*caching.CacheImpl._locator_classes, _TemporaryLocator)
+    _locator_classes = [*caching.CacheImpl._locator_classes, _TemporaryLocator]  # noqa: RUF012
 
 
 class _Cache(caching.FunctionCache):

@@ -66,4 +66,4 @@ def _beyond(word: int, bit: int, forward: bool) -> int:
 
 @inline
 def _nearest_bit(word: int, forward: bool) -> int:
-    return trailing_zeros(word) if forward else 63 - leading_zeros(word)
+    return trailing_zeros(word) if forward else 63 - leading_zeros(word)  # type: ignore[call-arg]

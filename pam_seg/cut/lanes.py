@@ -10,11 +10,14 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 16
+
+# Numba's annotations would have callers pass the typing context, which Numba itself supplies.
+intrinsic: Any = extending.intrinsic
 
 
 class _Vector(types.Type):

@@ -75,7 +75,7 @@ class Layout:
 
     def packed_rows(self, grid: np.ndarray) -> np.ndarray:
         """Return a whole grid's crop as contiguous rows, copying only if need be."""
-        rows = np.require(self.crop(grid), requirements="CA").reshape(-1, self.shape[-1])
+        rows = np.require(self.crop(grid), requirements=["C", "A"]).reshape(-1, self.shape[-1])
         rows.flags.writeable = False  # or kernels would compile once for each kind
         return rows
 
@@ -92,7 +92,7 @@ def _bounding_window(free: np.ndarray, offsets: list[Offset]) -> Window:
     window = []
     for axis in range(free.ndim):
         others = tuple(other for other in range(free.ndim) if other != axis)
-        used = free.any(axis=others)
+        used = free.any(axis=others, keepdims=True).ravel()
         reach = max((abs(offset[axis]) for offset in offsets), default=0)
         first, after = int(used.argmax()), len(used) - int(used[::-1].argmax())
         window.append(slice(max(0, first - reach), after + reach))
