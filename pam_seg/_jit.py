@@ -44,8 +44,8 @@ def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Decorate a helper that allocates nothing, to be compiled into the kernels that call it."""
-    bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(**_OPTIONS | bare, forceinline=True)(function)
+    bare: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(**_OPTIONS, **bare, forceinline=True)(function)
 
 
 @functools.cache
