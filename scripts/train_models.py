@@ -1,24 +1,26 @@
 """Train the shipped models: train_models.py DATA [KIND...] [-o FOLDER].
 
-DATA holds grabcut/, voc/ and hippocampus/, as docs/accuracy.md describes. Only the first five
-hippocampus volumes are used, so that the others can measure the result.
+DATA holds grabcut/, voc/, hippocampus/ and membranes/, as docs/accuracy.md describes. Only the
+first five volumes and ten slices are used, so that the others can measure the result.
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 from synthetic_scenes import synthetic_scene
 
 import pam_seg as ps
 from pam_seg.files import Inputs, read_examples
 from pam_seg.segmentation import load_example
-from pam_seg.segmentation.simulation import SimulatedUser
+from pam_seg.segmentation.learning.simulation import SimulatedUser
 
 KINDS = ("scribbles", "box", "trimap", "probability")
 SHIPPED = Path(ps.__file__).parent / "segmentation" / "models"
 N_VOLUMES = 5
-N_SYNTHETIC = {2: 36, 3: 16}
+N_SLICES = 10
+N_SYNTHETIC = {2: 36, 3: 18}
 
 
 def read(folder, **hints):
@@ -44,9 +46,20 @@ def with_simulated_hints(examples, kind, rng):
             )
 
 
+def one_cell(example, seed):
+    """Return a crop of a micrograph, whose object is one of its larger cells."""
+    cells = ndimage.label(example.truth)[0]
+    rng = np.random.default_rng(seed)
+    chosen = rng.choice(np.flatnonzero(np.bincount(cells.ravel())[1:] > 600))
+    sides = ndimage.find_objects(cells)[chosen]
+    crop = tuple(slice(max(side.start - 70, 0), side.stop + 70) for side in sides)
+    return ps.Example(example.image[crop], cells[crop] == chosen + 1, name=example.name)
+
+
 def training_set(data, kind):
     grabcut, voc = data / "grabcut", data / "voc"
-    unhinted = read(data / "hippocampus")[:N_VOLUMES] * 2
+    unhinted = read(data / "hippocampus")[:N_VOLUMES] * 3
+    unhinted += map(one_cell, read(data / "membranes")[:N_SLICES], range(N_SLICES))
     for ndim, count in N_SYNTHETIC.items():
         for seed in range(count):
             image, truth, spacing = synthetic_scene(seed, ndim)

@@ -20,7 +20,7 @@ def annotate(
         Option("-o", "--output", metavar="DIR", help="By default annotations/ beside the image."),
     ] = None,
     model: options.ModelFile = None,
-    samples: options.Samples = 32,
+    samples: options.Samples = segmentation.DEFAULT_SAMPLES,
 ) -> None:
     """Paint hints in a window, and watch the mask follow.
 

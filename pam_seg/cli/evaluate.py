@@ -29,7 +29,7 @@ def evaluate(
         Path | None,
         Option("-o", "--output", metavar="DIR", help="Write scores.csv and reliability.png here."),
     ] = None,
-    samples: options.Samples = 32,
+    samples: options.Samples = segmentation.DEFAULT_SAMPLES,
     foreground_value: options.ForegroundValue = None,
     ignore_value: options.IgnoreValue = None,
     seed: options.Seed = 0,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .. import files
+from .. import files, segmentation
 from . import options, output
 
 # A longer table is better read in summary.csv.
@@ -19,7 +19,7 @@ def segment(
     folder: Annotated[Path, Option("-o", "--output", metavar="DIR", help="Where to write.")],
     inputs: "files.Inputs",
     model: options.ModelFile = None,
-    samples: options.Samples = 32,
+    samples: options.Samples = segmentation.DEFAULT_SAMPLES,
     overview: Annotated[bool, Option(help="Write a picture of the result.")] = True,
     cutout: Annotated[bool, Option("--cutout", help="Write the object on transparency.")] = False,
     resume: Annotated[bool, Option("--resume", help="Skip images that are up to date.")] = False,

@@ -48,7 +48,7 @@ def segment_files(
     inputs: Inputs | None = None,
     *,
     model: "segmentation.Model | None" = None,
-    n_samples: int = 32,
+    n_samples: int = segmentation.DEFAULT_SAMPLES,
     overview: bool = True,
     cutout: bool = False,
     resume: bool = False,

@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.backend_bases import MouseButton
 from matplotlib.figure import Figure
 
+from ..segmentation import DEFAULT_SAMPLES
 from ._refresher import Refresher, Update
 from ._screen import TOOL_COLOURS, Screen
 from ._viewport import Point, Viewport
@@ -67,7 +68,7 @@ class AnnotationWindow:
         hints_path: Path,
         save: Callable[["Segmentation"], object],
         *,
-        n_samples: int = 32,
+        n_samples: int = DEFAULT_SAMPLES,
     ) -> None:
         self._figure, self._editor, self._hints_path, self._save = figure, editor, hints_path, save
         self.view = Viewport(editor.shape, editor.segmenter.spacing)

@@ -1,11 +1,5 @@
-from ._trials import Failure as Failure
 from .choice import ModelChooser as ModelChooser
-from .clicks import ClickCounts as ClickCounts
-from .clicks import count_clicks as count_clicks
-from .clicks import next_click as next_click
 from .editor import Editor as Editor
-from .evaluation import Evaluation as Evaluation
-from .evaluation import evaluate as evaluate
 from .example import Example as Example
 from .example import ExampleSource as ExampleSource
 from .example import load_example as load_example
@@ -13,9 +7,17 @@ from .hint_file import is_hints_file as is_hints_file
 from .hint_file import load_hints as load_hints
 from .hint_file import save_hints as save_hints
 from .hints import Hints as Hints
-from .fitting import fit as fit
+from .learning.fitting import fit as fit
 from .model import Model as Model
 from .result import Area as Area
 from .result import Segmentation as Segmentation
+from .scoring._trials import Failure as Failure
+from .scoring.clicks import ClickCounts as ClickCounts
+from .scoring.clicks import count_clicks as count_clicks
+from .scoring.clicks import next_click as next_click
+from .scoring.evaluation import Evaluation as Evaluation
+from .scoring.evaluation import evaluate as evaluate
 from .segmenter import Segmenter as Segmenter
 from .segmenter import segment as segment
+
+DEFAULT_SAMPLES: int

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._progress import Progress
 from ..mrf import Seed
-from . import hint_file
+from . import DEFAULT_SAMPLES, hint_file
 from .hints import Box, Hints, as_mask
 from .inputs import ChannelAxis, hinted_shape, resolve_channel_axis
 from .model import Model
@@ -92,7 +92,7 @@ class Editor:
     def result(
         self,
         *,
-        n_samples: int = 32,
+        n_samples: int = DEFAULT_SAMPLES,
         workers: int | None = None,
         rng: Seed = 0,
         progress: Progress = None,

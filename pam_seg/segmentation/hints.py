@@ -71,7 +71,7 @@ class Hints:
         """The kind of model that suits these hints; "automatic" if none shows the object."""
         if self.probability is not None:
             return "probability"
-        marked = 0 if self.foreground is None else np.count_nonzero(self.foreground)
+        marked = 0 if self.foreground is None else int(np.count_nonzero(self.foreground))
         if marked and self.background is not None and _is_trimap(marked, self.background):
             return "trimap"
         if self.box is not None:
@@ -81,9 +81,9 @@ class Hints:
 
 def _is_trimap(n_foreground: int, background: NDArray[np.bool_]) -> bool:
     """Tell filled areas from strokes: a trimap leaves only a band unmarked."""
-    n_background = np.count_nonzero(background)
+    n_background = int(np.count_nonzero(background))
     unknown = background.size - n_foreground - n_background
-    return bool(2 * unknown < background.size and unknown < 10 * min(n_foreground, n_background))
+    return 2 * unknown < background.size and unknown < 10 * min(n_foreground, n_background)
 
 
 def first_position(mask: NDArray[np.bool_]) -> tuple[int, ...]:

@@ -88,13 +88,13 @@ def as_spacing(spacing: ArrayLike | None, ndim: int) -> tuple[float, ...]:
     """Return one positive pixel size per spatial axis; a lone number serves for all."""
     sizes = np.asarray(1.0 if spacing is None else spacing, dtype=float)
     if sizes.shape not in ((), (ndim,)) or not (np.isfinite(sizes) & (sizes > 0)).all():
-        raise ValueError(f"spacing must be {ndim} positive numbers, one an axis; got {spacing}")
+        raise ValueError(f"spacing must be {ndim} positive numbers, one an axis; got {spacing!r}")
     return tuple(np.broadcast_to(sizes, ndim).tolist())
 
 
 def as_cues(cues: Mapping[str, ArrayLike] | None, shape: tuple[int, ...]) -> dict[str, Any]:
     """Return the user's cues as float32 maps; a stack (*shape, k) becomes name[0], name[1]..."""
-    maps = {}
+    maps: dict[str, NDArray[Any]] = {}
     for name, values in (cues or {}).items():
         if not isinstance(name, str):
             raise TypeError(f"a cue's name must be a string; got {name!r}")

@@ -5,15 +5,19 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .._atomic import atomic_path
-from ..mrf import History, LinearEnergy
+from ..mrf import LinearEnergy
 from . import model_file
-from .canvas import CUE_VERSIONS
-from .cascade import Cascade
-from .classifier import PixelClassifier
+from .cues.canvas import CUE_VERSIONS
+from .cues.cascade import Cascade
+from .cues.classifier import PixelClassifier
 from .example import Example
 from .hints import Hints, Kind
+
+if TYPE_CHECKING:
+    from ..mrf import History
 
 _NEEDS = {
     "scribbles": ("foreground", "foreground marks"),
@@ -50,7 +54,7 @@ class Model:
     ndim: int | None = None
     channels: int | None = None
     converged: bool = True
-    history: History | None = field(default=None, repr=False)
+    history: "History | None" = field(default=None, repr=False)
 
     @staticmethod
     def default(kind: str) -> "Model":

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
-from .canvas import CUE_VERSIONS, EDGE_CUES, UNARY_CUES
-from .cascade import Cascade
-from .classifier import PixelClassifier
+from .cues.canvas import CUE_VERSIONS, EDGE_CUES, UNARY_CUES
+from .cues.cascade import Cascade
+from .cues.classifier import PixelClassifier
+from .cues.network import Committee, Network, Stages
+from .cues.noise import INITIAL_SCALES
 from .hints import Kind
-from .network import Committee, Network, Stages
-from .noise import INITIAL_SCALES
 
 if TYPE_CHECKING:
     from .model import Model
@@ -26,8 +26,8 @@ class _TooNewError(Exception):
     """The file is sound, but uses something that this version lacks."""
 
 
-def _checksum(networks: Stages) -> int:
-    total = 0
+def _checksum(kind: str, networks: Stages) -> int:
+    total = zlib.crc32(kind.encode())
     for stage in networks.stages:
         for member in stage.members:
             for array in (array for layer in member.layers for array in layer):
@@ -66,7 +66,7 @@ def encode(model: "Model") -> str:
             for name, weight in model.weights.items()
         },
         "noise": model.noise_scales,
-        "checksum": _checksum(model.networks),
+        "checksum": _checksum(model.kind, model.networks),
     }
     opening = json.dumps(head, indent=2, allow_nan=False).removesuffix("\n}")
     return f'{opening},\n  "networks": {_networks_text(model.networks)}\n}}\n'
@@ -102,7 +102,10 @@ def _fields(stored: Any) -> dict[str, Any]:
     networks = (PixelClassifier if automatic else Cascade)(
         tuple(map(_committee, stored["networks"]))
     )
-    if len(networks.stages) != networks.COUNT or _checksum(networks) != stored["checksum"]:
+    if (
+        len(networks.stages) != networks.COUNT
+        or _checksum(stored["kind"], networks) != stored["checksum"]
+    ):
         raise ValueError("its networks do not match their checksum")
     return {
         "kind": stored["kind"],

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from .._parallel import worker_count
 from .._progress import Progress
 from ..mrf import GridEnergy, Seed, iter_samples, minimize, sample
-from .colours import Floats
+from . import DEFAULT_SAMPLES
+from .cues.colours import Floats
+from .cues.noise import RegionNoise
 from .hints import Hints
 from .model import Model
-from .noise import RegionNoise
 from .suggestions import SampleSketch
 
 
@@ -67,7 +68,7 @@ class Segmentation:
 
     def sampled(
         self,
-        n_samples: int = 32,
+        n_samples: int = DEFAULT_SAMPLES,
         *,
         workers: int | None = None,
         rng: Seed = 0,
@@ -117,8 +118,7 @@ class Segmentation:
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95; got {level}")
         sizes = np.multiply(self._sampled("area").sizes, math.prod(self.spacing))
-        # Weibull's positions make the interval hold a further draw with the stated chance.
-        low, high = np.quantile(sizes, [(1 - level) / 2, (1 + level) / 2], method="weibull")
+        low, high = np.quantile(sizes, [(1 - level) / 2, (1 + level) / 2])
         estimate = float(sizes.mean())
         return Area(min(float(low), estimate), estimate, max(float(high), estimate))
 

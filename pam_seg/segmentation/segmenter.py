@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 
 from .._progress import Progress
 from ..mrf import LinearEnergy, Seed, require_memory
-from .blas import single_threaded
-from .canvas import Canvas, Verdict
-from .evidence import window_of
+from . import DEFAULT_SAMPLES
+from .cues.blas import single_threaded
+from .cues.canvas import Canvas, Verdict
+from .cues.evidence import window_of
+from .cues.noise import RegionNoise
 from .hints import Box, Hints
 from .inputs import (
     ChannelAxis,
@@ -22,7 +24,6 @@ from .inputs import (
     resolve_channel_axis,
 )
 from .model import Model
-from .noise import RegionNoise
 from .result import Segmentation
 
 # The colours, cues and energy of one pixel; the solver asks for its own share.
@@ -51,7 +52,9 @@ class Segmenter:
         channel_axis: ChannelAxis = "auto",
     ) -> None:
         _require_model(model)
-        axis = resolve_channel_axis(np.shape(image), channel_axis, ndim=model and model.ndim)
+        axis = resolve_channel_axis(
+            np.shape(image), channel_axis, ndim=model.ndim if model else None
+        )
         self.image = channels_last(image, axis)
         self.shape: tuple[int, ...] = self.image.shape[:-1]
         require_memory(_BYTES_PER_PIXEL * math.prod(self.shape), f"an image of shape {self.shape}")
@@ -64,7 +67,7 @@ class Segmenter:
         self,
         hints: Hints,
         *,
-        n_samples: int = 32,
+        n_samples: int = DEFAULT_SAMPLES,
         workers: int | None = None,
         rng: Seed = 0,
         progress: Progress = None,
@@ -124,7 +127,7 @@ def segment(
     cues: Mapping[str, ArrayLike] | None = None,
     spacing: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
-    n_samples: int = 32,
+    n_samples: int = DEFAULT_SAMPLES,
     workers: int | None = None,
     rng: Seed = 0,
     progress: Progress = None,
@@ -170,7 +173,7 @@ def segment(
         channel_axis,
         spatial_shape=hinted_shape(hints),
         box=box,
-        ndim=model and model.ndim,
+        ndim=model.ndim if model else None,
     )
     # The segmenter and its cues are freed before sampling needs the memory.
     result = Segmenter(image, model=model, cues=cues, spacing=spacing, channel_axis=axis).cut(hints)

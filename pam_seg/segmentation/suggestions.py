@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from .grids import coarse_shape
+from .cues.grids import coarse_shape
 from .hints import Box
 
 _SKETCH_CELLS = {2: 20_000, 3: 60_000}

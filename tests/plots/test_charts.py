@@ -6,7 +6,7 @@ import pytest
 
 from pam_seg import plots
 from pam_seg.mrf import History
-from pam_seg.segmentation.metrics import Reliability
+from pam_seg.segmentation.scoring.metrics import Reliability
 
 
 def test_gaps_are_scaled_means_and_names_stay_text():

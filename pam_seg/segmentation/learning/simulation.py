@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from .colours import Floats
-from .grids import smooth_field
-from .hints import Hints, Kind
-from .network import sigmoid
+from ..cues.colours import Floats
+from ..cues.grids import smooth_field
+from ..cues.network import sigmoid
+from ..hints import Hints, Kind
 
 Mask = NDArray[np.bool_]
 
@@ -99,20 +99,29 @@ class SimulatedUser:
             np.moveaxis(a, axis, 0) for a in (self.truth, foreground, background)
         )
         present = np.flatnonzero(truth.any(axis=(1, 2)))
-        count, filled = self.rng.integers(1, 6), self.rng.random() < 0.3
+        count = self.rng.integers(1, 6)
+        style = self.rng.choice(["filled", "loops", "strokes"], p=[0.25, 0.25, 0.5])
         places = (np.arange(count) + self.rng.uniform(0.25, 0.75)) / count
         for index in present[(places * len(present)).astype(int)]:
             depth = _depth(truth[index]) - ndimage.distance_transform_edt(~truth[index])
-            if filled:
+            if style == "filled":
                 margin = self.rng.integers(3)
                 inner[index], outer[index] = depth > min(margin, depth.max() - 1), depth < -margin
             else:
-                self._draw(depth, inner[index], outer[index])
+                self._draw(depth, inner[index], outer[index], style == "loops")
         return Hints(foreground, background & ~self.truth)
 
-    def _draw(self, depth: Floats, foreground: Mask, background: Mask) -> None:
+    def _draw(
+        self, depth: Floats, foreground: Mask, background: Mask, looped: bool = False
+    ) -> None:
         rng, size = self.rng, float(np.sqrt(np.count_nonzero(depth > 0)))
-        style = rng.choice(["sparse", "detailed", "object only"], p=[0.62, 0.3, 0.08])
+        style = rng.choice(["sparse", "detailed", "object only", "loop"], p=[0.55, 0.27, 0.08, 0.1])
+        if style == "loop" or looped:
+            rough = depth + 0.03 * size * smooth_field(depth.shape, max(size / 2, 1), rng)
+            gap = max(size * rng.uniform(0.05, 0.4), 2)
+            foreground |= depth >= depth.max() * rng.uniform(0.4, 0.8)
+            background |= (np.abs(rough + gap) < rng.uniform(0.5, 1.5)) & (depth < 0)
+            return
         detailed = style == "detailed" or self.scattered
         radius = int(rng.integers(3 if size > 40 else 2))
         inside = depth >= min(depth.max() * rng.uniform(0.1, 0.45), depth.max())

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pam_seg.segmentation import metrics
+from pam_seg.segmentation.scoring import metrics
 
 
 def half_plane(edge, shape=(300, 400)):

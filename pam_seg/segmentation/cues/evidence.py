@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..hints import Box, Hints
 from .grids import Coarsening
-from .hints import Box, Hints
 from .regions import Regions
 
 _WINDOW_MARGIN = 0.3

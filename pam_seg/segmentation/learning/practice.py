@@ -5,19 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
-from .boundary_features import boundary_features
-from .cascade import BOUNDARY_STAGE, CELL_STAGES, REGION_STAGES, Cascade
-from .cell_features import CellFeatures
-from .classifier import TILE, PixelClassifier, pixel_features, with_halo
-from .colours import Floats, normalised
-from .evidence import Evidence, coarsened, cropped, window_of
-from .example import Example
-from .hints import Box, Hints, Kind
-from .network import sigmoid
-from .region_features import RegionFeatures
-from .scene import Scene
+from ..cues.boundary_features import boundary_features
+from ..cues.cascade import BOUNDARY_STAGE, CELL_STAGES, REGION_STAGES, Cascade
+from ..cues.cell_features import CellFeatures
+from ..cues.classifier import TILE, PixelClassifier, pixel_features, with_halo
+from ..cues.colours import Floats, normalised
+from ..cues.evidence import Evidence, coarsened, cropped, window_of
+from ..cues.network import sigmoid
+from ..cues.region_features import RegionFeatures
+from ..cues.scene import Scene
+from ..example import Example
+from ..hints import Box, Hints, Kind
 from .simulation import SimulatedUser
 
 Rows = tuple[NDArray[np.float16], Floats]
@@ -33,7 +32,7 @@ def sample_rows(
 ) -> Rows:
     """Draw columns of `features` by weight. Weights must not peek at the targets."""
     total = weights.sum(dtype=float)
-    count = min(count, np.count_nonzero(weights))
+    count = min(count, int(np.count_nonzero(weights)))
     chosen = rng.choice(len(weights), count, p=weights / total) if count else np.zeros(0, int)
     return features[:, chosen].T.astype(np.float16), targets[chosen]
 
@@ -41,36 +40,6 @@ def sample_rows(
 def _doubt(logit: Floats) -> Floats:
     """Return sampling weights that favour what the previous stage was unsure of."""
     return np.sqrt(sigmoid(logit) * sigmoid(-logit)) + 0.02
-
-
-def _random_crop(example: Example, rng: np.random.Generator) -> Box:
-    """Keep the object and every mark, and a random part of the rest."""
-    hints = example.hints
-    kept = example.truth.copy()
-    if hints.kind == "scribbles":
-        kept |= np.logical_or(*hints.constraints(kept.shape))
-    (tight,) = ndimage.find_objects(kept.view(np.uint8)) or [tuple(slice(0, n) for n in kept.shape)]
-    return tuple(
-        slice(
-            int(side.start * rng.random() ** 2),
-            length - int((length - side.stop) * rng.random() ** 2),
-        )
-        for side, length in zip(tight, kept.shape, strict=True)
-    )
-
-
-def _recoloured(image: NDArray[np.generic], rng: np.random.Generator) -> Floats:
-    """Return the image as another camera might have taken it: grey, tinted, grainy."""
-    planes = normalised(image).clip(0) ** np.float32(np.exp(rng.normal(0, 0.25)))
-    if rng.random() < 0.2:
-        planes = planes.mean(axis=0, keepdims=True)
-    elif rng.random() < 0.4:
-        planes = planes[rng.permutation(len(planes))]
-    if rng.random() < 0.15:
-        planes += np.float32(rng.uniform(0.02, 0.15)) * rng.standard_normal(
-            planes.shape, np.float32
-        )
-    return np.moveaxis(planes, 0, -1)
 
 
 @dataclass
@@ -86,18 +55,12 @@ class Practice:
 
     @classmethod
     def of(
-        cls, example: Example, kind: Kind, altered: bool, rng: np.random.Generator
+        cls, example: Example, kind: Kind, resolution: float, rng: np.random.Generator
     ) -> "Practice":
-        """View an example as it is, or `altered` in framing, colour and resolution."""
-        image, truth, known, hints = example.image, example.truth, ~example.ignore, example.hints
-        if altered:
-            crop = _random_crop(example, rng)
-            image, truth, known = _recoloured(image[crop], rng), truth[crop], known[crop]
-            hints = cropped(hints, crop)
+        """View an example with this share of the usual number of cells."""
+        truth, known, hints = example.truth, ~example.ignore, example.hints
         window = window_of(hints, truth.shape)
-        shrunk = altered and rng.random() < 0.4
-        resolution = np.exp(rng.uniform(np.log(0.03), 0)) if shrunk else 1.0
-        scene = Scene(image[window], example.spacing, resolution)
+        scene = Scene(example.image[window], example.spacing, resolution)
         weight = scene.grid.mean(known[window])
         share = scene.grid.mean((truth & known)[window]) / np.maximum(weight, 1e-6)
         return cls(scene, share, weight, coarsened(cropped(hints, window), scene.grid), kind, rng)
@@ -118,7 +81,7 @@ class Practice:
             ]
         return [
             self._region_rows(features, logit, truth, known)
-            if len(cascade.stages) < CELL_STAGES.start
+            if logit is None or len(cascade.stages) < CELL_STAGES.start
             else self._cell_rows(cascade, features.evidence, logit)
             for features, logit in self._rounds(cascade)
         ]
@@ -128,14 +91,19 @@ class Practice:
     ) -> Rows:
         interest = 1 / (features.to_core + 0.1) if logit is None else _doubt(logit)
         free = 1.05 - features.evidence.foreground - features.evidence.background
+        # A click touches one region in a thousand, and would hardly ever be drawn by area.
+        clicked = ((features.inner | features.outer) & (free > 0.9)).astype(np.float32)
+        attention = (clicked + features.graph.smooth(clicked)) / max(clicked.sum(), 12)
         weights = interest * free * known * features.regions.area
+        weights += 0.15 * weights.sum() * attention * known
         return sample_rows(features(logit), truth, weights, _REGION_ROWS, self.rng)
 
     def _cell_rows(self, cascade: Cascade, evidence: Evidence, region_logit: Floats) -> Rows:
         features = CellFeatures(self.scene, evidence, region_logit)
         logit = cascade.judge_cells(features)
         truth, known = self.truth.take(features.cells), self.known.take(features.cells)
-        return sample_rows(features(logit), truth, known, _CELL_ROWS, self.rng)
+        weights = known * (1 + 4 * (features.to_marks < 5) * (self.kind != "trimap"))
+        return sample_rows(features(logit), truth, weights, _CELL_ROWS, self.rng)
 
     def _games(self, user: SimulatedUser, long: bool) -> Iterator[tuple[Hints, tuple[int, ...]]]:
         """Yield made-up hints, each with the numbers of clicks in its rounds of correction."""

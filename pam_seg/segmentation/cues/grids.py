@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._jit import kernel
+from ..._jit import kernel
 from .colours import Floats
 
 
@@ -79,6 +79,11 @@ class Coarsening:
     fine: tuple[int, ...]
     coarse: tuple[int, ...]
 
+    @property
+    def ratio(self) -> float:
+        """How many pixels wide a cell is, along the finest axis."""
+        return float(np.divide(self.fine, self.coarse).max())
+
     def _cells(self) -> list[NDArray[np.intp]]:
         pairs = zip(self.fine, self.coarse, strict=True)
         return [(2 * np.arange(pixels) + 1) * cells // (2 * pixels) for pixels, cells in pairs]
@@ -94,10 +99,3 @@ class Coarsening:
         _add_to_cells(as_volume(values), *depth, *cells, as_volume(sums))
         sums /= math.prod(np.ix_(*(np.bincount(axis).astype(np.float32) for axis in cells)))
         return sums
-
-    def repeat(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Give each fine pixel its cell's value."""
-        if self.fine != self.coarse:
-            for axis, cells in reversed(list(enumerate(self._cells()))):
-                values = values.take(cells, axis)
-        return values

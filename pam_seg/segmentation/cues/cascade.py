@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from ..._parallel import raise_if_cancelled
+from ..hints import Hints
 from .boundary_features import boundary_features
 from .canvas import Canvas, Verdict
 from .cell_features import CellFeatures
 from .colours import Floats
 from .evidence import Evidence, coarsened, cropped
-from .hints import Hints
 from .network import Stages
 from .noise import NoiseLayout, Parts
 from .region_features import RegionFeatures
@@ -17,13 +18,13 @@ from .scene import Scene
 BOUNDARY_STAGE = 0
 REGION_STAGES = slice(1, 3)
 CELL_STAGES = slice(3, 5)
+_USUAL_CELLS = 100_000
 
 
 class Cascade(Stages):
     """One stage finds boundaries, two judge regions and two place the outline."""
 
     COUNT = CELL_STAGES.stop
-    CROSS_FITTED = range(REGION_STAGES.start, REGION_STAGES.stop)
 
     def graph(self, scene: Scene) -> RegionGraph:
         """Find the likely boundaries between the scene's regions. This needs no hints."""
@@ -48,11 +49,15 @@ class Cascade(Stages):
     def judge(self, canvas: Canvas, hints: Hints) -> Verdict:
         """Run every stage on the window of `canvas`, under hints for the whole image."""
         scene = canvas.scene
+        raise_if_cancelled()
         graph = canvas.remember(self, lambda: self.graph(scene))
         evidence = Evidence(scene.regions, coarsened(cropped(hints, canvas.window), scene.grid))
         region_logit = self.judge_regions(RegionFeatures(graph, evidence))
         logit = self.judge_cells(CellFeatures(scene, evidence, region_logit))
+        # Practice is harder than real use, which leaves the networks too modest where they are sure.
+        logit += 0.5 * (logit - logit.clip(-2, 2))
         parts = Parts(scene.regions.labels.astype(np.uint16), np.array(graph.parts))
-        return Verdict(
-            logit, NoiseLayout(canvas.shape, canvas.window, logit.shape, tuple(scene.cell), parts)
-        )
+        layout = NoiseLayout(canvas.shape, canvas.window, logit.shape, tuple(scene.cell), parts)
+        # Areas grow faster with resolution than outlines do, so the coupling must grow with it.
+        coupling = scene.grid.ratio * min(logit.size / _USUAL_CELLS, 1) ** 0.4
+        return Verdict(logit, coupling, layout)

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
-from .. import segmentation
-from .._parallel import ordered_map, worker_count
-from .._progress import Progress, track
-from .example import Example, ExampleSource, load_example
+from ... import segmentation
+from ..._parallel import ordered_map, worker_count
+from ..._progress import Progress, track
+from ..example import Example, ExampleSource, load_example
 
 if TYPE_CHECKING:
-    from ..mrf import Seed
-    from .model import Model
+    from ...mrf import Seed
+    from ..model import Model
 
 T = TypeVar("T")
 

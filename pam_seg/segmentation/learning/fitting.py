@@ -8,17 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._progress import Progress
-from ..mrf import Seed
+from ..._progress import Progress
+from ...mrf import Seed
+from ..cues.canvas import CUE_VERSIONS, EDGE_CUES
+from ..cues.noise import INITIAL_SCALES
+from ..example import ExampleSource, load_example
+from ..hints import Kind
+from ..model import Model
 from .calibration import Case, calibrated
-from .canvas import CUE_VERSIONS, EDGE_CUES
-from .example import ExampleSource, load_example
-from .hints import Kind
-from .model import Model
-from .noise import INITIAL_SCALES
-from .training import Pool, train_networks
+from .training import FOLDS, Pool, train_networks
 
-_FOLDS = 4
 _MAX_CASES = 160
 _MAX_CASE_CELLS = 50_000_000  # an automatic model's verdicts are as large as its images
 
@@ -112,8 +111,8 @@ def fit(
     pool, generator = Pool(workers, executor, progress), np.random.default_rng(rng)
     summaries = pool.map(_summary, list(enumerate(sources)), "Checking examples")
     kind, first = _common_kind(summaries), summaries[0]
-    images = {name: n for n, name in enumerate(dict.fromkeys(s.name for s in summaries))}
-    folds = [images[summary.name] % _FOLDS for summary in summaries]
+    numbers = {name: n for n, name in enumerate(dict.fromkeys(s.name for s in summaries))}
+    images = [numbers[summary.name] for summary in summaries]
 
     weights = (
         {"bias": 0.0, "object": 1.0}
@@ -126,7 +125,7 @@ def fit(
         )
     else:
         layout = (first.ndim, first.channels) if kind == "automatic" else (None, None)
-        networks = train_networks(sources, folds, kind, generator, pool)
+        networks = train_networks(sources, images, kind, generator, pool)
         model = Model(kind, networks, weights, dict(INITIAL_SCALES), *layout)
 
     chosen = generator.permutation(len(sources))[:_MAX_CASES]
@@ -134,8 +133,9 @@ def fit(
         sizes = np.cumsum([summaries[index].pixels for index in chosen])
         chosen = chosen[: 1 + np.searchsorted(sizes, _MAX_CASE_CELLS)]
     judges = [
-        model if base else replace(model, networks=model.networks.held_out(f))
-        for f in range(_FOLDS)
+        model if base else replace(model, networks=model.networks.held_out(f)) for f in range(FOLDS)
     ]
-    cases = pool.map(Case.of, [(sources[i], judges[folds[i]]) for i in chosen], "Judging examples")
+    cases = pool.map(
+        Case.of, [(sources[i], judges[images[i] % FOLDS]) for i in chosen], "Judging examples"
+    )
     return calibrated(model, cases, generator, pool)

@@ -6,7 +6,7 @@ import pytest
 
 import pam_seg as ps
 from pam_seg import segmentation
-from pam_seg.segmentation.evaluation import overall_scores, score
+from pam_seg.segmentation.scoring.evaluation import overall_scores, score
 
 
 def disc_example(seed, name=None, **changes):

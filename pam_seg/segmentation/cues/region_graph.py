@@ -38,7 +38,9 @@ class RegionGraph:
         conductance = regions.contact / (np.exp(boundary_logit.clip(-7, 7)) + 0.004) ** 1.5
         conductance /= max(conductance.sum(), 1e-9) / regions.count
         self._conductance = conductance
-        self._leaky = [self._factor(leak * regions.area * regions.count) for leak in _LEAKS]
+        self._leaky = [
+            self._factor(conductance, leak * regions.area * regions.count) for leak in _LEAKS
+        ]
 
         anchors = regions.centre[:: max(regions.count // _ANCHORS, 1)]
         apart = squared_distances(regions.centre, anchors)
@@ -48,13 +50,13 @@ class RegionGraph:
         #: The regions met along rays from each region, shape (steps, directions, count).
         self.rays = regions.at(offsets[..., None] + regions.centre.T[:, None, None])
 
-    def _factor(self, leak: NDArray[Any]) -> NDArray[np.float64]:
+    def _factor(self, conductance: Floats, leak: NDArray[Any]) -> NDArray[np.float64]:
         upper, lower = np.sort(self._rank[self.regions.pairs], axis=0)
         count = self.regions.count
         bands = np.zeros((int((lower - upper).max(initial=0)) + 1, count), order="F")
-        bands[lower - upper, upper] = -self._conductance
-        bands[0] = leak[self._order] + np.bincount(upper, self._conductance, count)
-        bands[0] += np.bincount(lower, self._conductance, count)
+        bands[lower - upper, upper] = -conductance
+        bands[0] = leak[self._order] + np.bincount(upper, conductance, count)
+        bands[0] += np.bincount(lower, conductance, count)
         return linalg.cholesky_banded(bands, overwrite_ab=True, lower=True, check_finite=False)
 
     def _solve(self, factor: NDArray[np.float64], sources: NDArray[Any]) -> Floats:
@@ -63,15 +65,22 @@ class RegionGraph:
         )
         return solution.T[:, self._rank].astype(np.float32)
 
-    def diffuse(self, values: Floats) -> list[Floats]:
-        """Average `values` (k, count) within boundaries, over a short and over a long range."""
+    def diffuse(self, values: Floats, ranges: int = 2) -> list[Floats]:
+        """Average `values` (k, count) within boundaries, over a short and then a long range."""
         mass = self.regions.area * self.regions.count
-        pairs = zip(self._leaky, _LEAKS, strict=True)
+        pairs = zip(self._leaky[:ranges], _LEAKS, strict=False)
         return [self._solve(factor, values * mass * leak) for factor, leak in pairs]
 
-    def absorb(self, sinks: Floats) -> Floats:
-        """Return the chance (k, count) that a random walk ends in each of `sinks` (k, count)."""
-        return self._solve(self._factor(sinks.sum(axis=0) + 1e-5), sinks)
+    def absorb(self, sinks: Floats, *, blind: bool = False) -> Floats:
+        """Return the chance (k, count) that a random walk ends in each of `sinks` (k, count).
+
+        A `blind` walk takes no notice of boundaries, and so just interpolates between the sinks.
+        """
+        contact = self.regions.contact
+        conductance = (
+            contact * len(self.perimeter) / max(contact.sum(), 1) if blind else self._conductance
+        )
+        return self._solve(self._factor(conductance, sinks.sum(axis=0) + 1e-5), sinks)
 
     def distances(self, lengths: Floats, *sources: NDArray[np.bool_]) -> list[Floats]:
         """Return the shortest distance to each set of regions, along pairs of these lengths."""

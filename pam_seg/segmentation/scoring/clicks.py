@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._progress import Progress
+from ..._progress import Progress
+from ..example import Example, ExampleSource, load_example
+from ..hints import Hints
 from ._trials import Failure, Setting, run_trials
-from .example import Example, ExampleSource, load_example
-from .hints import Hints
 from .metrics import iou
 
 if TYPE_CHECKING:
-    from ..mrf import Seed
-    from .model import Model
+    from ...mrf import Seed
+    from ..model import Model
 
 
 def next_click(

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from .._parallel import raise_if_cancelled
+from ..._parallel import raise_if_cancelled
+from ..hints import Box, Hints
 from .canvas import Canvas, Verdict
 from .colours import Floats, normalised
-from .hints import Box, Hints
 from .network import Stages, sigmoid
 from .noise import NoiseLayout
 
@@ -72,7 +72,6 @@ class PixelClassifier(Stages):
     """The first stage sees the image; the second also sees the first one's probabilities."""
 
     COUNT = 2
-    CROSS_FITTED = range(COUNT)
 
     def logit(self, planes: Floats, spacing: tuple[float, ...]) -> Floats | None:
         """Return the log-odds for planes (channels, *shape), or None before any training."""
@@ -92,4 +91,4 @@ class PixelClassifier(Stages):
         logit = canvas.remember(self, lambda: self.logit(normalised(canvas.image), canvas.spacing))
         assert logit is not None
         cell = tuple(np.divide(canvas.spacing, min(canvas.spacing)))
-        return Verdict(logit, NoiseLayout(canvas.shape, canvas.window, canvas.shape, cell))
+        return Verdict(logit, 1.0, NoiseLayout(canvas.shape, canvas.window, canvas.shape, cell))

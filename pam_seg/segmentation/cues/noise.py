@@ -10,12 +10,12 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ..hints import Box
 from .colours import Floats
 from .grids import interpolate, smooth_field
-from .hints import Box
 
 #: The components' standard deviations before `fit` has chosen them.
-INITIAL_SCALES = {"image": 0.6, "parts": 1.3, "local": 1.0}
+INITIAL_SCALES = {"image": 1.1, "parts": 1.3, "local": 1.9}
 _LOCAL_LENGTH = 8  # cells
 _PART_LENGTH = 40  # cells; without superpixels, a wider field stands in for the parts
 _UNIT_LOGISTIC = np.sqrt(3) / np.pi
@@ -76,5 +76,5 @@ def embedded(values: Floats, window: Box, shape: tuple[int, ...]) -> Floats:
     if values.shape == (*leading, *shape):
         return values
     whole = np.zeros((*leading, *shape), np.float32)
-    whole[..., *window] = values
+    whole[(slice(None),) * len(leading) + window] = values
     return whole

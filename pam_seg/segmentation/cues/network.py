@@ -8,10 +8,11 @@ import numpy as np
 
 from .colours import Floats
 
+_HIDDEN = (32, 16)
 _BATCH = 512
+_STEPS = (200, 8000)
 _ROWS_AT_ONCE = 4096  # keeps the activations in cache
 _PEAK_RATE = 0.01
-_WEIGHT_DECAY = 0.1
 
 
 def sigmoid(logit: Floats) -> Floats:
@@ -71,8 +72,6 @@ class Stages:
     """
 
     COUNT: ClassVar[int]
-    #: The stages that could learn an image by heart, and so get one member for each fold.
-    CROSS_FITTED: ClassVar[range]
 
     stages: tuple[Committee, ...] = ()
 
@@ -82,16 +81,17 @@ class Stages:
 
 
 def train_network(
-    rows: np.ndarray, targets: Floats, *, hidden: tuple[int, ...], steps: int, seed: int
+    rows: np.ndarray, targets: Floats, *, epochs: float, decay: float, seed: int
 ) -> Network:
     """Minimise the log loss of `rows` (n, features) against `targets` (n,) in [0, 1] by AdamW."""
     rng = np.random.default_rng(seed)
+    steps = int(np.clip(epochs * len(rows) / _BATCH, *_STEPS))
     probe = rows[rng.integers(len(rows), size=20_000)].astype(np.float32)
     centre, spread = probe.mean(axis=0), probe.std(axis=0)
     # A feature that never varied says nothing, whatever value it takes later.
     gain = np.where(spread > 1e-3, 1 / np.maximum(spread, 0.05), 0).astype(np.float32)
 
-    shapes = list(itertools.pairwise((rows.shape[1], *hidden, 1)))
+    shapes = list(itertools.pairwise((rows.shape[1], *_HIDDEN, 1)))
     parameters = np.zeros(sum((inputs + 1) * outputs for inputs, outputs in shapes), np.float32)
     gradient, momentum, power = np.zeros((3, len(parameters)), np.float32)
     network, slopes = Network(_as_layers(parameters, shapes)), _as_layers(gradient, shapes)
@@ -113,7 +113,7 @@ def train_network(
         momentum += 0.1 * (gradient - momentum)
         power += max(0.01, 1 / step) * (gradient * gradient - power)
         rate = _PEAK_RATE * min(step / 50, 1) * (1 - (step - 1) / steps)
-        parameters -= rate * (momentum / (np.sqrt(power) + 1e-8) + _WEIGHT_DECAY * parameters)
+        parameters -= rate * (momentum / (np.sqrt(power) + 1e-8) + decay * parameters)
 
     (weights, biases), *rest = network.layers
     return Network(((weights * gain, biases - weights @ (gain * centre)), *rest))

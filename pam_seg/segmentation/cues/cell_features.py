@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from .._jit import kernel
+from ..._jit import kernel
 from .colours import Floats
 from .evidence import Evidence
 from .grids import directions
@@ -88,14 +88,17 @@ class CellFeatures:
 
     def __init__(self, scene: Scene, evidence: Evidence, region_logit: Floats) -> None:
         regions = scene.regions
-        self.scene = scene
         marked = evidence.marks
         painted = region_logit.clip(-9, 9)[regions.labels]
         belief = sigmoid(painted)
         belief = np.where(marked == 0, belief, marked > 0).astype(np.float32)
         given = evidence.hints.probability
-        around = ndimage.uniform_filter(belief, (2 * np.round(5 / scene.cell) + 1).astype(int))
+        reach = (2 * np.round(5 / scene.cell) + 1).astype(int)
+        around = ndimage.uniform_filter(belief, reach)
         doubt = (np.abs(painted) < 2.5) | (np.abs(around - belief) > 0.02)
+        contested = marked * painted < 0  # marks that the regions' verdict goes against
+        if contested.any():
+            doubt |= ndimage.maximum_filter(contested, reach)
         if given is not None:
             doubt |= np.abs(given - belief) > 0.3
         #: The flat indices of the cells that get features.
@@ -125,18 +128,19 @@ class CellFeatures:
                 for value in (scene.grain, len(colour) > 1, marked.ndim == 3, np.log(scene.extent))
             ),
         ]
-        for sign in (1, -1):
-            seeds = marked == sign
-            distance = (
-                ndimage.distance_transform_edt(~seeds, scene.cell).take(self.cells)
-                if seeds.any()
-                else np.full(len(owner), _REACH)
-            )
-            rows.append(np.log(np.minimum(distance, _REACH) + 1))
+        distances = [self._distance_to(marked == sign, scene) for sign in (1, -1)]
+        rows += [np.log1p(distance) for distance in distances]
+        #: How far each of `cells` lies from the nearest marked one.
+        self.to_marks = np.minimum(*distances)
         if given is not None:
             logit = log_odds(given)
             rows += [values.take(self.cells) for values in (given, logit, scene.blur(logit, 2))]
         self._fixed = np.array(rows, np.float32)
+
+    def _distance_to(self, seeds: NDArray[np.bool_], scene: Scene) -> Floats:
+        if not seeds.any():
+            return np.full(len(self.cells), _REACH)
+        return ndimage.distance_transform_edt(~seeds, scene.cell).take(self.cells).clip(0, _REACH)
 
     @staticmethod
     def _padded(values: Floats) -> Floats:

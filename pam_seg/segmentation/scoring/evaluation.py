@@ -10,16 +10,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._progress import Progress
+from ..._progress import Progress
+from .. import DEFAULT_SAMPLES
+from ..example import Example, ExampleSource
 from . import metrics
 from ._trials import Failure, Setting, run_trials
-from .example import Example, ExampleSource
 from .metrics import Reliability
 
 if TYPE_CHECKING:
-    from ..mrf import Seed
-    from .model import Model
-    from .result import Segmentation
+    from ...mrf import Seed
+    from ..model import Model
+    from ..result import Segmentation
 
 _LEVEL = 0.95
 _SIZES = "area_low", "area", "area_high", "true_area"
@@ -68,7 +69,7 @@ def evaluate(
     *,
     model: "Model | None" = None,
     folds: int | None = None,
-    n_samples: int = 32,
+    n_samples: int = DEFAULT_SAMPLES,
     workers: int | None = None,
     executor: Executor | None = None,
     rng: "Seed" = 0,

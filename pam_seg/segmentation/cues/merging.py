@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .._jit import kernel
+from ..._jit import kernel
 from .colours import Floats
 
 Labels = NDArray[np.uint32]

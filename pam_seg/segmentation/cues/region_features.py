@@ -137,8 +137,11 @@ class RegionFeatures:
             yield _share(core, np.minimum(outer, frame)[self.anchor])
 
         seeds = np.array([self.core, self.outer, framed], np.float32)
-        ends = graph.absorb(seeds * np.float32([[3], [3], [0.03]]))
+        sinks = seeds * np.array([[3], [3], [0.03]], np.float32)
+        ends = graph.absorb(sinks)
         yield from (log_odds(ends[0]), ends[0], ends[1])
+        blind = graph.absorb(sinks, blind=True)[0]
+        yield from (log_odds(blind), blind)
         for heat in graph.diffuse(seeds):
             yield from _log(heat / (heat.max(axis=1, keepdims=True) + 1e-12), 1e-3)
         for parts in graph.parts:
@@ -150,6 +153,7 @@ class RegionFeatures:
         regions = self.regions
         everywhere = np.ones(regions.count, np.float32)
         outer = self.outer if self.outer.any() else self.frame / regions.area
+        outer_weights = outer.astype(np.float32)
         near = np.exp(-np.minimum(self.to_core / 0.08, 20)) * ~self.outer
         for first, second in (
             (self.core, outer),
@@ -168,6 +172,19 @@ class RegionFeatures:
             _nearest(look, seeds)[0] for seeds in (self.core, self.outer, self.frame > 0)
         )
         yield from (_log(core), _log(outer), _log(frame), _share(core, outer))
+        yield from self._alternated(outer_weights)
+
+    def _alternated(self, outer: Floats) -> Iterator[Floats]:
+        """Estimate colour models and a smoothed labelling in turn, as GrabCut does."""
+        regions = self.regions
+        belief = np.where(self.core, 1, 0.5 * (outer == 0)).astype(np.float32)
+        pull = np.float32(4) * self.inner - np.float32(4) * self.outer - (outer > 0)
+        for turn in range(1, 7):
+            ratio = regions.histogram @ palette_log_ratio(regions, belief, 1 - belief)
+            smoothed = self.graph.diffuse((ratio.clip(-3, 3) + pull)[None], ranges=1)[0][0]
+            belief = np.where(self.inner | self.outer, self.inner, sigmoid(4 * smoothed + ratio))
+            if turn in (2, 6):
+                yield from (ratio, smoothed, belief)
 
     def _context(self, belief: Floats) -> Iterator[Floats]:
         """What the rest of the image, believed foreground to this degree, says of the region."""

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..cut import Offset
-from ..mrf import LinearEnergy, contrast_edges
+from ..._parallel import raise_if_cancelled
+from ...cut import Offset
+from ...mrf import LinearEnergy, contrast_edges
+from ..hints import Box, Hints
 from .colours import Floats
 from .grids import interpolate
-from .hints import Box, Hints
 from .network import log_odds
 from .noise import NoiseLayout, embedded
 from .scene import Scene
@@ -34,6 +35,8 @@ class Verdict:
     """The networks' log-odds of foreground on a grid over a window, and where noise goes."""
 
     logit: Floats
+    #: The factor on the edge cues that makes their weights hold for an image of any size.
+    coupling: float
     layout: NoiseLayout
 
 
@@ -60,29 +63,28 @@ class Canvas:
         self, verdict: Verdict, hints: Hints, cues: Mapping[str, Floats]
     ) -> LinearEnergy:
         """Return the energy's features: `UNARY_CUES`, the user's `cues`, then `EDGE_CUES`."""
-        fine, logit = self.scene.grid.fine, verdict.logit
-        pixels_per_cell = float(np.max(np.divide(fine, logit.shape)))
         unary = np.zeros((len(UNARY_CUES) + len(cues), *self.shape), np.float32)
         unary[0] = 1
-        np.negative(self._enlarged(logit, hints, pixels_per_cell), out=unary[1][self.window])
+        np.negative(self._enlarged(verdict.logit, hints), out=unary[1][self.window])
         for plane, cue in zip(unary[len(UNARY_CUES) :], cues.values(), strict=True):
             plane[...] = cue
-        edges = self.remember(pixels_per_cell, lambda: self._edge_features(pixels_per_cell))
+        raise_if_cancelled()
+        edges = self.remember(verdict.coupling, lambda: self._edge_features(verdict.coupling))
         foreground, background = hints.constraints(self.shape)
         return LinearEnergy(unary, edges, foreground=foreground, background=background)
 
-    def _edge_features(self, pixels_per_cell: float) -> dict[Offset, Floats]:
-        """Areas grow faster with resolution than outlines do, so coupling must grow with it."""
+    def _edge_features(self, coupling: float) -> dict[Offset, Floats]:
         edges = contrast_edges(self.scene.pixel_colours, channel_axis=0, spacing=self.spacing)
         for offset, contrast in edges.items():
+            raise_if_cancelled()
             length = np.linalg.norm(np.multiply(offset, self.spacing)) / min(self.spacing)
             features = np.empty((len(EDGE_CUES), *contrast.shape), np.float32)
-            features[0] = pixels_per_cell / length
-            np.multiply(contrast, pixels_per_cell, out=features[1])
+            features[0] = coupling / length
+            np.multiply(contrast, coupling, out=features[1])
             edges[offset] = embedded(features, self.window, self.shape)
         return edges
 
-    def _enlarged(self, logit: Floats, hints: Hints, pixels_per_cell: float) -> Floats:
+    def _enlarged(self, logit: Floats, hints: Hints) -> Floats:
         """Bring the cells' log-odds to the pixels, restoring detail finer than a cell."""
         scene, fine = self.scene, self.scene.grid.fine
         if logit.shape == fine:
@@ -90,7 +92,7 @@ class Canvas:
         if hints.probability is not None:
             given = hints.probability[self.window]
             return interpolate(logit - log_odds(scene.grid.mean(given)), fine) + log_odds(given)
-        if pixels_per_cell < _GUIDED_FROM:
+        if scene.grid.ratio < _GUIDED_FROM:
             return interpolate(logit, fine)
 
         # A guided filter (He, Sun and Tang 2010): locally, the log-odds is linear in the colour.
@@ -102,5 +104,6 @@ class Canvas:
         slopes = (around(colours * logit) - mean * around(logit)) / (variance.clip(0) + 2e-3)
         enlarged = interpolate(logit - (slopes * colours).sum(axis=0), fine)
         for slope, plane in zip(slopes, scene.pixel_colours, strict=True):
+            raise_if_cancelled()
             enlarged += interpolate(slope, fine) * plane
         return enlarged

@@ -8,20 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from ..mrf import LinearEnergy, MomentFit, NotConvergedWarning, iter_samples, match_moments
-from .canvas import Canvas, Verdict
-from .example import Example, ExampleSource, load_example
-from .metrics import interval_score
-from .model import Model
-from .noise import RegionNoise
+from ...mrf import LinearEnergy, MomentFit, NotConvergedWarning, iter_samples, match_moments
+from ..cues.canvas import Canvas, Verdict
+from ..cues.noise import INITIAL_SCALES, RegionNoise
+from ..example import Example, ExampleSource, load_example
+from ..model import Model
+from ..scoring.metrics import interval_score
 from .training import Pool
 
-_FIRST_STEPS = 25
+_FIRST_STEPS = 30
 _FINAL_STEPS = 80
 _NOISE_CASES = 48
-_NOISE_SAMPLES = 8
+_NOISE_SAMPLES = 12
 # Marginals hardly tell how errors go together, so the area's interval has a say too.
 _INTERVAL_SHARE = 0.2
+# Steps in the logarithms of the image's, the parts' and the local scale.
+_DIRECTIONS = np.array([[0.5, 0.5, 0.5], [0.4, -0.3, 0.0], [-0.1, -0.1, 0.5]])
 _PRIOR = 0.5  # in cases: keeps the scales near their start when there are few
 
 
@@ -105,10 +107,19 @@ def _scores(
 def _chosen_scales(
     model: Model, cases: list[Case], rng: np.random.Generator, pool: Pool
 ) -> dict[str, float]:
-    """Move each scale to the bottom of a parabola through its held-out scores."""
-    scales, factor = model.noise_scales, 1.7
-    candidates = [scales] + [
-        scales | {name: scales[name] * factor**sign} for name in scales for sign in (-1, 1)
+    """Move the scales to the bottom of a parabola through held-out scores, in each direction."""
+
+    def moved(steps: np.ndarray) -> dict[str, float]:
+        factors = np.exp(steps @ _DIRECTIONS)
+        return {
+            name: float(model.noise_scales[name] * f)
+            for name, f in zip(INITIAL_SCALES, factors, strict=True)
+        }
+
+    probes = np.eye(len(_DIRECTIONS))
+    candidates = [
+        model.noise_scales,
+        *(moved(sign * probe) for probe in probes for sign in (-1, 1)),
     ]
     chosen = np.resize(rng.permutation(len(cases)), min(_NOISE_CASES, 2 * len(cases)))
     jobs = [(cases[index], int(rng.integers(2**63))) for index in chosen]
@@ -117,10 +128,7 @@ def _chosen_scales(
     loss = np.log(means + 1e-6) @ [1, _INTERVAL_SHARE]
     down, up = (loss[1:] - loss[0]).reshape(-1, 2).T
     curvature = np.maximum(down + up, 0) + 0.01 + _PRIOR / len(jobs)
-    moves = np.clip((down - up) / (2 * curvature), -1, 1)
-    return {
-        name: float(scales[name] * factor**move) for name, move in zip(scales, moves, strict=True)
-    }
+    return moved(np.clip((down - up) / (2 * curvature), -1.5, 1.5))
 
 
 def calibrated(model: Model, cases: list[Case], rng: np.random.Generator, pool: Pool) -> Model:

@@ -1,0 +1,76 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pam_seg as ps
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.mark.parametrize("kind", ["scribbles", "box", "trimap", "probability"])
+def test_a_saved_model_gives_the_same_bits(tmp_path, make_scene, kind):
+    scene = make_scene(grain=0.3)
+    hints = {"box": {"box": scene.box}, "probability": {"probability": scene.truth * 0.8}}
+    hints = hints.get(kind, scene.marks)
+    model = ps.Model.default(kind)
+    model.save(tmp_path / "model.json")
+    loaded = ps.Model.load(tmp_path / "model.json")
+    assert (loaded.kind, loaded.weights) == (kind, model.weights)
+    first, second = (ps.segment(scene.image, **hints, model=m) for m in (model, loaded))
+    np.testing.assert_array_equal(first.energy.unary, second.energy.unary)
+    np.testing.assert_array_equal(first.probability, second.probability)
+    assert [path.name for path in tmp_path.iterdir()] == ["model.json"]
+
+
+@pytest.mark.parametrize("kind", ["automatic", "box", "probability"])
+def test_version_1_files_predict_what_they_did(kind):
+    """These fixtures stand for users' files: never make them anew."""
+    stored = np.load(FIXTURES / "model_v1_predictions.npz")
+    hints = {
+        "box": {"box": np.s_[8:70, 10:90], "background": stored["background"]},
+        "probability": {"probability": stored["given"]},
+    }.get(kind, {})
+    model = ps.Model.load(FIXTURES / f"model_v1_{kind}.json")
+    result = ps.segment(stored["image"], model=model, **hints)
+    # Other processors round otherwise, which can redraw a few superpixels.
+    assert np.abs(result.energy.unary - stored[f"{kind}_unary"]).mean() < 0.1
+    assert (result.mask != stored[f"{kind}_mask"]).mean() < 0.005
+    assert np.abs(result.probability - stored[f"{kind}_probability"]).mean() < 0.02
+
+
+def test_editing_a_default_model_leaves_the_next_alone():
+    ps.Model.default("box").weights["object"] = -5
+    assert ps.Model.default("box").weights["object"] > 0
+
+
+def changed(change):
+    stored = json.loads(ps.Model.default("box").to_json())
+    change(stored)
+    return json.dumps(stored).encode()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lambda: b"", "damaged"),
+        (lambda: b"\x80\x04\x95 pickle", "damaged"),
+        (lambda: b"[1, 2]", "not a model"),
+        (lambda: b"[" * 100_000, "damaged"),
+        (lambda: ps.Model.default("box").to_json().encode()[:5000], "damaged"),
+        (lambda: changed(lambda m: m.update(version=2)), "newer"),
+        (lambda: changed(lambda m: m["cues"]["object"].update(version=2)), "newer.*'object'"),
+        (lambda: changed(lambda m: m["cues"].pop("length")), "lacks 'length'"),
+        (lambda: changed(lambda m: m["cues"]["length"].update(weight=-1)), "length is -1"),
+        (lambda: changed(lambda m: m["cues"]["bias"].update(weight=float("nan"))), "bias is nan"),
+        (lambda: changed(lambda m: m["noise"].update(parts="wide")), "damaged"),
+        (lambda: changed(lambda m: m.update(kind="automatic")), "damaged"),
+        (lambda: changed(lambda m: m.update(kind="probability")), "checksum"),
+        (lambda: changed(lambda m: m["networks"][0][0][0][1].reverse()), "checksum"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_fault(tmp_path, content, message):
+    (tmp_path / "bad.json").write_bytes(content())
+    with pytest.raises(ValueError, match=rf"bad\.json.*{message}"):
+        ps.Model.load(tmp_path / "bad.json")
