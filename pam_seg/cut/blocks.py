@@ -8,6 +8,9 @@ from pam_seg._jit import inline
 from .lanes import LANES, bits, load
 
 NONE = -1
+# A window is this many words of a set: a multiple of LANES.
+_WINDOW = 128
+_SWEEPS_PER_WINDOW = 4
 
 
 def empty_set(n_pixels: int) -> np.ndarray:
@@ -31,25 +34,45 @@ def add_lanes(blocks: np.ndarray, pixel: int, lanes: int) -> None:
 
 
 @inline
-def take_first(blocks: np.ndarray, forward: bool) -> int:
-    """Remove and return the lowest member, or the highest; NONE if the set is empty.
-
-    The first and the last block lie in the margins, and are never members.
-    """
-    return take_next(blocks, 0 if forward else 64 * len(blocks) - 1, forward)
+def start(blocks: np.ndarray) -> tuple[int, int]:
+    """Take out the lowest member; return it, or NONE, and the number of its sweep."""
+    return _take(blocks, 0, True, 0, len(blocks)), 0
 
 
 @inline
-def take_next(blocks: np.ndarray, block: int, forward: bool) -> int:
-    """Remove and return the nearest member after `block`, or before it; NONE if there is none."""
+def advance(blocks: np.ndarray, block: int, sweep: int, go_round: bool) -> tuple[int, int]:
+    """Take out the member that follows `block`; return it, or NONE, and the number of its sweep.
+
+    One window is swept to and fro while it is in the processor's cache, and then the next. After
+    the last comes the first again, if `go_round`.
+    """
+    low = (block >> 6) & -_WINDOW
+    high = min(low + _WINDOW, len(blocks))
+    forward = sweep & 1 == 0
+    ahead = block + 1 if forward else block - 1
+    found = _take(blocks, ahead, forward, low, high)
+    if found == NONE and sweep + 1 < _SWEEPS_PER_WINDOW:
+        sweep += 1
+        found = _take(blocks, 64 * high - 1 if forward else 64 * low, not forward, low, high)
+    if found == NONE:
+        found, sweep = _take(blocks, 64 * high, True, 0, len(blocks)), 0
+    return start(blocks) if found == NONE and go_round else (found, sweep)
+
+
+@inline
+def _take(blocks: np.ndarray, block: int, forward: bool, low: int, high: int) -> int:
+    """Take out the nearest member from `block` on, or back, in the words `low` to `high`."""
     index = block >> 6
-    word = _beyond(blocks[np.uint64(index)], block & 63, forward)
+    if not low <= index < high:
+        return NONE
+    word = _from_bit(blocks[np.uint64(index)], block & 63, forward)
     if word == 0:
         first = index & -LANES
-        occupied = _beyond(bits(load(blocks, first) != 0), index - first, forward)
+        others = bits(load(blocks, first) != 0) & ~(1 << (index - first))
+        occupied = _from_bit(others, index - first, forward)
         while occupied == 0:
             first += LANES if forward else -LANES
-            if not 0 <= first < len(blocks):
+            if not low <= first < high:
                 return NONE
             occupied = bits(load(blocks, first) != 0)
         index = first + _nearest_bit(occupied, forward)
@@ -60,8 +83,8 @@ def take_next(blocks: np.ndarray, block: int, forward: bool) -> int:
 
 
 @inline
-def _beyond(word: int, bit: int, forward: bool) -> int:
-    return word & (-2 << bit if forward else (1 << bit) - 1)
+def _from_bit(word: int, bit: int, forward: bool) -> int:
+    return word & (-1 << bit if forward else ~(-2 << bit))
 
 
 @inline

@@ -6,7 +6,7 @@ import numpy as np
 
 from pam_seg._jit import inline, lean_kernel
 
-from .blocks import NONE, add, add_lanes, take_first, take_next
+from .blocks import NONE, add, add_lanes, advance, start
 from .lanes import LANES, bits, load, reverse, shift, store, where
 from .network import Network, room
 
@@ -45,11 +45,11 @@ def forget_all(network: Network, search: Search) -> None:
 @lean_kernel
 def forget_touched(network: Network, search: Search) -> None:
     """Do as `forget_all` in the touched blocks, which alone differ from that; make them pending."""
-    block = take_first(search.touched, True)
+    block, sweep = start(search.touched)
     while block != NONE:
         _forget(network, search, block * LANES)
         add(search.pending, block, True)
-        block = take_next(search.touched, block, True)
+        block, sweep = advance(search.touched, block, sweep, False)
 
 
 @lean_kernel
@@ -70,8 +70,8 @@ def lower(network: Network, search: Search, horizon: int, budget: int) -> tuple[
     Returns the number of visits, and whether any pixel came to lie at the horizon or beyond.
     """
     height, active, pending, touched = search
-    visits, cut_short, forward = 0, False, True
-    block = take_first(pending, forward)
+    visits, cut_short = 0, False
+    block, sweep = start(pending)
     while block != NONE:
         visits += 1
         p = block * LANES
@@ -90,10 +90,7 @@ def lower(network: Network, search: Search, horizon: int, budget: int) -> tuple[
             for stride in network.strides:
                 add_lanes(pending, p + stride, bits(offered < load(height, p + stride)))
                 add_lanes(pending, p - stride, bits(offered < load(height, p - stride)))
-        block = take_next(pending, block, forward)
-        if block == NONE and visits < budget:
-            forward = not forward
-            block = take_first(pending, forward)
+        block, sweep = advance(pending, block, sweep, visits < budget)
     return visits, cut_short
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from pam_seg._jit import inline, lean_kernel
 
-from .blocks import NONE, add, add_lanes, take_first, take_next
+from .blocks import NONE, add, add_lanes, advance, start
 from .heights import UNREACHED, Search
 from .lanes import LANES, bits, filled, load, reverse, shift, store, where
 from .network import Network, room, send
@@ -13,16 +13,12 @@ from .network import Network, room, send
 @lean_kernel
 def push(network: Network, search: Search, horizon: int, budget: int) -> None:
     """Push the excess within `horizon`, in about `budget` visits to a block."""
-    forward = True
-    block = take_first(search.active, forward)
+    block, sweep = start(search.active)
     while block != NONE:
         budget -= 1
         add(search.touched, block, True)
         add(search.active, block, _discharge(network, search, block * LANES, horizon))
-        block = take_next(search.active, block, forward)
-        if block == NONE and budget > 0:
-            forward = not forward
-            block = take_first(search.active, forward)
+        block, sweep = advance(search.active, block, sweep, budget > 0)
 
 
 @inline

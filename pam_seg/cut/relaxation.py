@@ -8,51 +8,46 @@ import numpy as np
 from pam_seg._jit import inline, lean_kernel
 from pam_seg._parallel import raise_if_cancelled
 
-from .lanes import LANES, bits, even_lanes, load, store, swap_pairs, where
+from .lanes import LANES, even_lanes, load, store, swap_pairs, where
 from .network import Network
+from .spans import mingled_blocks, spans_around
 
 # Edges relaxed in one call, between which Ctrl-C is heard.
 _EDGES_PER_CALL = 2**29
-# Sweeps follow each other down the grid in spans, so as to share the processor's cache.
+# These follow each other down the grid, so as to share the processor's cache.
 _SWEEPS_PER_CALL = 16
-_LONGEST_SPAN = 64 * LANES
+# Where there is so little to level, push-relabel is quicker alone.
+_NEEDLESS_WORK = 4
 
 
 def relax(network: Network, effort: int, damping: int) -> None:
-    """Sweep all edges, moving ``1 - 2**-damping`` of the difference in excess along each.
+    """Sweep the edges, moving ``1 - 2**-damping`` of the difference in excess along each.
 
-    A half would level the two ends; more carries excess further in as many sweeps. There are
-    `effort` sweeps if excess and deficit mingle everywhere, and none if they do nowhere.
+    A half would level the two ends; more carries excess further in as many sweeps. The work is
+    about `effort` full sweeps if excess and deficit mingle everywhere, and less the less they do.
     """
-    sweeps = round(effort * math.sqrt(_mingled_share(network.excess)))
-    batch = min(_SWEEPS_PER_CALL, 1 + _EDGES_PER_CALL // (network.flow.size + 1))
+    mingled = mingled_blocks(network)
+    work = effort * math.sqrt(np.count_nonzero(mingled) / len(mingled)) - _NEEDLESS_WORK
+    if work < 1:
+        return
+    spans = spans_around(network, mingled)
+    covered = int(np.diff(spans).sum())
+    sweeps = round(work * len(network.excess) / covered)
+    batch = min(_SWEEPS_PER_CALL, 1 + _EDGES_PER_CALL // (covered * len(network.strides) + 1))
     for done in range(0, sweeps, batch):
         raise_if_cancelled()
-        _sweep(network, min(batch, sweeps - done), damping)
+        _sweep(network, spans, min(batch, sweeps - done), damping)
 
 
 @lean_kernel
-def _mingled_share(excess: np.ndarray) -> float:
-    """Return the share of blocks that hold both an excess and a deficit, and no zero.
-
-    Through pixels that cost nothing, the search routes flow best on its own.
-    """
-    count = 0
-    for p in range(0, len(excess), LANES):
-        block = load(excess, p)
-        over, under = bits(block > 0), bits(block < 0)
-        count += (over != 0) & (under != 0) & (over | under == 2**LANES - 1)
-    return count * LANES / len(excess)
-
-
-@lean_kernel
-def _sweep(network: Network, sweeps: int, damping: int) -> None:
-    margin = network.margin
-    span, stop = min(margin, _LONGEST_SPAN), len(network.excess) - margin
-    for front in range(margin, stop + margin * sweeps, span):
+def _sweep(network: Network, spans: np.ndarray, sweeps: int, damping: int) -> None:
+    rows = (spans[-1, 1] - spans[0, 0]) / network.margin
+    lag = max(1, round(len(spans) / rows))
+    for front in range(len(spans) + lag * sweeps):
         for sweep in range(sweeps):
-            start = front - sweep * margin
-            _relax_span(network, max(start, margin), min(start + span, stop), damping)
+            span = front - sweep * lag
+            if 0 <= span < len(spans):
+                _relax_span(network, spans[span, 0], spans[span, 1], damping)
 
 
 @inline
