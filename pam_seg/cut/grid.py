@@ -16,7 +16,7 @@ from .relaxation import relax
 # The effort and damping of relaxation: from no flow, from the shared flow, and towards that flow
 # for each cut to come. They bear on speed alone.
 _COLD = 64, 4
-_WARM = 20, 3
+_WARM = 18, 2
 _SHARED = 24, 4
 _MOST_SHARED_EFFORT = 2500
 

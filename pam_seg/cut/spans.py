@@ -24,7 +24,7 @@ def mingled_blocks(network: Network) -> np.ndarray:
 
 
 def spans_around(network: Network, blocks: np.ndarray) -> np.ndarray:
-    """Return the starts and stops, (n, 2), of runs of pixels that cover `blocks` and their reach."""
+    """Return the (n, 2) starts and stops of runs of pixels that cover `blocks` and their reach."""
     spans = np.empty((len(blocks) // 2 + 1, 2), np.int64)
     return spans[: _list_spans(network, blocks * np.int8(_REACH), spans)]
 
