@@ -23,6 +23,8 @@ Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None
 
 # For each pixel and worker: the noise, what drawing it takes, and the samples that wait their turn.
 _SAMPLING_BYTES = 24
+# On smaller grids, more threads would mostly wait for the interpreter's lock.
+_PIXELS_PER_WORKER = 5000
 
 
 class LogPartition(NamedTuple):
@@ -62,7 +64,7 @@ def iter_samples(
         once for two samples: the second takes the noise negated, which lowers a mean's variance.
     rng : int, Generator or None
     workers : int, optional
-        The number of threads: by default one for each core, and fewer if memory is short.
+        The number of threads: by default as many cores as help. Fewer run if memory is short.
     progress : bool or callable, optional
         True shows a bar; a callable is given ``(done, total)``.
 
@@ -163,6 +165,8 @@ def _draws(
     sampler, signs = _sampler(noise)
     entropy = np.random.default_rng(rng).integers(2**32, size=4).tolist()
     firsts = range(0, n_samples, len(signs))
+    if workers is None:
+        workers = min(worker_count(None), _useful_workers(energy))
     solver, workers = _prepare(energy, min(worker_count(workers), len(firsts) or 1), n_samples)
 
     def draw(first: int) -> list[T]:
@@ -191,6 +195,11 @@ def _sampler(noise: Noise) -> tuple[Sampler, tuple[int, ...]]:
             f"noise must be a law, such as Gumbel(), or a callable (rng, shape); got {noise!r}"
         )
     return noise, (1, -1) if getattr(noise, "symmetric", False) else (1,)
+
+
+def _useful_workers(energy: Energy) -> int:
+    # PyMaxflow, which cuts other graphs, holds the interpreter's lock throughout.
+    return 1 + energy.unary.size // _PIXELS_PER_WORKER if isinstance(energy, GridEnergy) else 1
 
 
 def _prepare(
