@@ -30,9 +30,9 @@ def _added_bytes(work, unary: np.ndarray, edges: dict) -> int:
 
 
 def growth(photos: list[Photo], plot: Path | None) -> Rows:
-    costs = {}
+    costs, tiny = {}, photos[0].resized(5000)
     for size in MEGAPIXELS:
-        costs[size] = in_fresh_process(_segment, photos[0].resized(size * 1e6), photos[0], 1)[:2]
+        costs[size] = in_fresh_process(_segment, photos[0].resized(size * 1e6), tiny, 1)[:2]
         tenth = costs.get(round(size / 10, 1))
         yield {
             "Megapixels": str(size),

@@ -148,3 +148,10 @@ def test_only_the_surroundings_of_the_free_pixels_matter(photo):
     energy = ps.GridEnergy(unary - 2, edges, background=background)
     assert reference(energy).any()
     assert np.array_equal(ps.minimize(energy), reference(energy))
+
+
+def test_a_photo_of_several_windows_is_cut_exactly():
+    image = data.coffee()
+    edges = ps.contrast_edges(image, neighbours=4, contrast=30)
+    energy = ps.GridEnergy(np.tanh((130.0 - image[..., 0]) / 50), edges)
+    assert energy(ps.minimize(energy)) == pytest.approx(energy(reference(energy)), abs=1e-3)
