@@ -18,36 +18,52 @@ def _blob(shape, spacing, centre, radius, rng):
     return distance + dents < 1
 
 
+def _layout(rng, ndim):
+    """Choose a kind of scene, its side, the objects' radius and the number of other objects."""
+    layouts = ["alone", "among others", "all of many", "in a crowd"]
+    layout = rng.choice(layouts, p=[0.27, 0.2, 0.08, 0.45] if ndim == 2 else [0.5, 0.4, 0.1, 0])
+    if layout == "in a crowd":
+        side = rng.uniform(150, 380)
+        share = np.exp(rng.uniform(np.log(0.018), np.log(0.09)))
+        return layout, side, max(share * side, 4), int(min(rng.uniform(0.05, 0.4) / share**2, 90))
+    least = 48 if layout == "all of many" else 22
+    side = np.exp(rng.uniform(np.log(least), np.log(300 if ndim == 2 else 56)))
+    if layout == "alone":
+        return layout, side, max(side * rng.uniform(0.08, 0.34), 3.5), 0
+    return layout, side, max(side * rng.uniform(0.04, 0.16), 3.5), rng.integers(4, 30)
+
+
 def synthetic_scene(seed, ndim):
     """Return an image (*shape, channels), its true mask and its spacing."""
     rng = np.random.default_rng([seed, ndim])
-    side = np.exp(rng.uniform(*np.log((24, 300) if ndim == 2 else (20, 56))))
+    layout, side, radius, n_others = _layout(rng, ndim)
     spacing = np.ones(ndim)
     if ndim == 3:
         spacing[0] = rng.choice([1, 1, 2, 4])
     shape = tuple(int(n) for n in np.maximum(side * rng.uniform(0.8, 1.3, ndim) / spacing, 8))
-    layout = rng.choice(["alone", "among others", "all of many"], p=[0.45, 0.4, 0.15])
-    if side < 48 and layout == "all of many":
-        layout = "alone"
+
+    def field(length):
+        return smooth_field(shape, np.maximum(length / spacing, 1), rng)[..., None]
 
     channels = rng.choice([1, 3], p=[0.65, 0.35])
     tint = rng.normal(size=channels)
     tint /= np.linalg.norm(tint)
-    radius = max(side * rng.uniform(*((0.12, 0.36) if layout == "alone" else (0.04, 0.16))), 3.5)
-    truth = _blob(shape, spacing, rng.uniform(0.35, 0.65, ndim) * shape, radius, rng)
+    margin = min(radius / side + 0.05, 0.4)
+    truth = _blob(shape, spacing, rng.uniform(margin, 1 - margin, ndim) * shape, radius, rng)
     image, taken = truth[..., None] * tint, truth.copy()
-    variety = rng.choice([0.1, 0.7]) if layout == "among others" else 0.1
-    for _ in range(0 if layout == "alone" else rng.integers(4, 30)):
+    overlapping = layout == "among others" and rng.random() < 0.5
+    variety = 0.7 if overlapping else rng.choice([0.05, 0.2])
+    for _ in range(n_others):
         other = _blob(shape, spacing, rng.random(ndim) * shape, radius * rng.uniform(0.7, 1.2), rng)
-        if variety > 0.5 or not (ndimage.binary_dilation(other, iterations=2) & taken).any():
+        if overlapping or not (ndimage.binary_dilation(other, iterations=2) & taken).any():
             image[other & ~taken] = tint + rng.normal(0, variety, channels)
             taken |= other
     if layout == "all of many":
         truth = taken
 
+    image *= 1 + rng.choice([0, 0.15, 0.35]) * field(rng.uniform(1.5, 5))  # the objects' texture
     image = ndimage.gaussian_filter(image, (*rng.choice([0, 0.6, 1.3]) / spacing, 0))
-    for length, strength in ((side / 2, 0.25), (radius / 3, 0.15)):
-        field = smooth_field(shape, np.maximum(length / spacing, 1), rng)
-        image += rng.choice([0, strength * rng.random()]) * field[..., None]
-    grain = rng.choice([0, 0.05, 0.15, 0.3, 0.6], p=[0.1, 0.25, 0.3, 0.25, 0.1])
+    for length, strength in ((side / 2, 0.3), (radius / 3, 0.15)):
+        image += rng.choice([0, strength * rng.random()]) * field(length)
+    grain = rng.choice([0, 0.04, 0.12, 0.3, 0.6], p=[0.12, 0.38, 0.25, 0.18, 0.07])
     return image + grain * rng.normal(size=image.shape), truth, tuple(spacing)

@@ -20,7 +20,7 @@ KINDS = ("scribbles", "box", "trimap", "probability")
 SHIPPED = Path(ps.__file__).parent / "segmentation" / "models"
 N_VOLUMES = 5
 N_SLICES = 10
-N_SYNTHETIC = {2: 36, 3: 18}
+N_SYNTHETIC = {2: 64, 3: 18}
 
 
 def read(folder, **hints):
@@ -66,7 +66,7 @@ def training_set(data, kind):
             unhinted.append(ps.Example(image, truth, spacing=spacing, name=f"{ndim}-D {seed}"))
     if kind == "scribbles":
         hinted = read(grabcut, scribbles="scribbles") + read(voc, scribbles="scribbles")
-        hinted += read(grabcut, scribbles="scribbles2")[::2]
+        hinted += read(grabcut, scribbles="scribbles2")
     elif kind == "box":
         hinted = read(grabcut, boxes="boxes.csv") + read(voc, boxes="boxes.csv")
     else:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
-from .cues.canvas import CUE_VERSIONS, EDGE_CUES, UNARY_CUES
+from .cues.canvas import CUE_VERSIONS, EDGE_CUES
 from .cues.cascade import Cascade
 from .cues.classifier import PixelClassifier
 from .cues.network import Committee, Network, Stages
@@ -97,7 +97,7 @@ def _fields(stored: Any) -> dict[str, Any]:
     for name, cue in cues.items():
         if cue["version"] != CUE_VERSIONS.get(name):
             raise _TooNewError(f"version {cue['version']} of the cue {name!r}")
-    order = (*UNARY_CUES, *sorted(cues.keys() - CUE_VERSIONS.keys()), *EDGE_CUES)
+    order = ("object", *sorted(cues.keys() - {"object", *EDGE_CUES}), *EDGE_CUES)
     automatic = stored["kind"] == "automatic"
     networks = (PixelClassifier if automatic else Cascade)(
         tuple(map(_committee, stored["networks"]))

@@ -96,7 +96,7 @@ class Segmenter:
         if canvas is None or canvas.window != window:
             self._canvas = canvas = Canvas(self.image, self.spacing, window)
         verdict = model.networks.judge(canvas, hints)
-        return canvas.linear_energy(verdict, hints, self._cues), verdict
+        return canvas.linear_energy(verdict, hints, self._cues, model.weights), verdict
 
     def _model_for(self, hints: Hints) -> Model:
         if self.model is not None:

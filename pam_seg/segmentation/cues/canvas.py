@@ -1,6 +1,6 @@
 """One window of an image, and the named cues whose weighted sum is its energy."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -21,7 +21,6 @@ from .scene import Scene
 
 T = TypeVar("T")
 
-UNARY_CUES = ("bias", "object")
 EDGE_CUES = ("length", "contrast")
 #: A cue that changes its meaning gets a new number here, and the old one stays computable.
 CUE_VERSIONS = {"bias": 1, "object": 1, "length": 1, "contrast": 1}
@@ -60,14 +59,16 @@ class Canvas:
         return self._remembered[key]
 
     def linear_energy(
-        self, verdict: Verdict, hints: Hints, cues: Mapping[str, Floats]
+        self, verdict: Verdict, hints: Hints, cues: Mapping[str, Floats], names: Iterable[str]
     ) -> LinearEnergy:
-        """Return the energy's features: `UNARY_CUES`, the user's `cues`, then `EDGE_CUES`."""
-        unary = np.zeros((len(UNARY_CUES) + len(cues), *self.shape), np.float32)
-        unary[0] = 1
-        np.negative(self._enlarged(verdict.logit, hints), out=unary[1][self.window])
-        for plane, cue in zip(unary[len(UNARY_CUES) :], cues.values(), strict=True):
-            plane[...] = cue
+        """Return the cues called `names`, built in or among `cues`. `EDGE_CUES` come last."""
+        unary_names = [name for name in names if name not in EDGE_CUES]
+        unary = np.zeros((len(unary_names), *self.shape), np.float32)
+        for plane, name in zip(unary, unary_names, strict=True):
+            if name == "object":
+                np.negative(self._enlarged(verdict.logit, hints), out=plane[self.window])
+            else:
+                plane[...] = 1 if name == "bias" else cues[name]
         raise_if_cancelled()
         edges = self.remember(verdict.coupling, lambda: self._edge_features(verdict.coupling))
         foreground, background = hints.constraints(self.shape)

@@ -7,6 +7,7 @@ from ..hints import Hints
 from .boundary_features import boundary_features
 from .canvas import Canvas, Verdict
 from .cell_features import CellFeatures
+from .click_prior import honour_clicks
 from .colours import Floats
 from .evidence import Evidence, coarsened, cropped
 from .network import Stages
@@ -54,8 +55,9 @@ class Cascade(Stages):
         evidence = Evidence(scene.regions, coarsened(cropped(hints, canvas.window), scene.grid))
         region_logit = self.judge_regions(RegionFeatures(graph, evidence))
         logit = self.judge_cells(CellFeatures(scene, evidence, region_logit))
-        # Practice is harder than real use, which leaves the networks too modest where they are sure.
+        # Practice is harder than real use, so the networks are too modest where they are sure.
         logit += 0.5 * (logit - logit.clip(-2, 2))
+        honour_clicks(logit, scene, evidence.marks)
         parts = Parts(scene.regions.labels.astype(np.uint16), np.array(graph.parts))
         layout = NoiseLayout(canvas.shape, canvas.window, logit.shape, tuple(scene.cell), parts)
         # Areas grow faster with resolution than outlines do, so the coupling must grow with it.

@@ -17,11 +17,12 @@ from ..scoring.metrics import interval_score
 from .training import Pool
 
 _FIRST_STEPS = 30
-_FINAL_STEPS = 80
+_FINAL_STEPS = (80, 240)  # the second run only if the first has not settled
 _NOISE_CASES = 48
 _NOISE_SAMPLES = 12
-# Marginals hardly tell how errors go together, so the area's interval has a say too.
-_INTERVAL_SHARE = 0.2
+# Brier's score forgives certain errors, and marginals hardly tell how errors go together, so the
+# log loss and the area's interval score have a say too.
+_SCORE_SHARES = np.array([0.5, 0.5, 0.15])
 # Steps in the logarithms of the image's, the parts' and the local scale.
 _DIRECTIONS = np.array([[0.5, 0.5, 0.5], [0.4, -0.3, 0.0], [-0.1, -0.1, 0.5]])
 _PRIOR = 0.5  # in cases: keeps the scales near their start when there are few
@@ -41,11 +42,13 @@ class Case:
         example = load_example(source)
         return cls(source, example.segmenter(model).linear_energy(example.hints)[1])
 
-    def load(self) -> tuple[Example, LinearEnergy]:
+    def load(self, model: Model) -> tuple[Example, LinearEnergy]:
         """Read the example again and build its cues."""
         example = load_example(self.source)
         canvas = Canvas(example.image, example.spacing, self.verdict.layout.window)
-        return example, canvas.linear_energy(self.verdict, example.hints, example.cues)
+        return example, canvas.linear_energy(
+            self.verdict, example.hints, example.cues, model.weights
+        )
 
 
 class _Lazy(Sequence[Any]):
@@ -60,7 +63,7 @@ class _Lazy(Sequence[Any]):
 
 
 def _match(model: Model, cases: list[Case], steps: int, seed: int, pool: Pool) -> MomentFit:
-    load = lru_cache(maxsize=8)(lambda index: cases[index].load())
+    load = lru_cache(maxsize=8)(lambda index: cases[index].load(model))
     return match_moments(
         _Lazy(lambda index: load(index)[1], len(cases)),
         _Lazy(lambda index: load(index)[0].truth, len(cases)),
@@ -74,13 +77,11 @@ def _match(model: Model, cases: list[Case], steps: int, seed: int, pool: Pool) -
     )
 
 
-def _scores(
-    weights: list[float], candidates: list[dict[str, float]], job: tuple[Case, int]
-) -> np.ndarray:
-    """Return the Brier score and the area's interval score (candidates, 2) on one case."""
+def _scores(model: Model, candidates: list[dict[str, float]], job: tuple[Case, int]) -> np.ndarray:
+    """Return the Brier score, the log loss and the area's interval score (candidates, 3) on one case."""
     case, seed = job
-    example, family = case.load()
-    energy, scored = family.at(weights), ~example.ignore
+    example, family = case.load(model)
+    energy, scored = family.at(list(model.weights.values())), ~example.ignore
     truth = example.truth & scored
     scores = []
     for scales in candidates:
@@ -90,9 +91,12 @@ def _scores(
             labels = labels & scored
             counts += labels
             sizes.append(np.count_nonzero(labels) + 1)
-        p = counts / np.float32(_NOISE_SAMPLES)
+        # The share of pixels, by how many samples got them wrong.
+        shares = np.bincount(np.where(truth, _NOISE_SAMPLES - counts, counts).ravel()) / truth.size
+        miss = np.arange(len(shares)) / _NOISE_SAMPLES
         # The second term takes out about what so few samples add.
-        brier = np.mean((p - truth) ** 2 - 0.7 * p * (1 - p) / _NOISE_SAMPLES)
+        brier = shares @ (miss**2 - 0.7 * miss * (1 - miss) / _NOISE_SAMPLES)
+        log_loss = -shares @ np.log1p(-0.99 * miss)
         middle, reach = np.mean(sizes), 2 * np.std(sizes, ddof=1)
         actual = np.count_nonzero(truth) + 1
         interval = (
@@ -100,7 +104,7 @@ def _scores(
             * actual
             / max(actual, middle)
         )
-        scores.append((max(brier, 0), interval))
+        scores.append((max(brier, 0), log_loss, interval))
     return np.array(scores)
 
 
@@ -123,9 +127,9 @@ def _chosen_scales(
     ]
     chosen = np.resize(rng.permutation(len(cases)), min(_NOISE_CASES, 2 * len(cases)))
     jobs = [(cases[index], int(rng.integers(2**63))) for index in chosen]
-    score = partial(_scores, list(model.weights.values()), candidates)
+    score = partial(_scores, model, candidates)
     means = np.mean(pool.map(score, jobs, "Choosing the noise"), axis=0)
-    loss = np.log(means + 1e-6) @ [1, _INTERVAL_SHARE]
+    loss = np.log(means + 1e-6) @ _SCORE_SHARES
     down, up = (loss[1:] - loss[0]).reshape(-1, 2).T
     curvature = np.maximum(down + up, 0) + 0.01 + _PRIOR / len(jobs)
     return moved(np.clip((down - up) / (2 * curvature), -1.5, 1.5))
@@ -143,5 +147,15 @@ def calibrated(model: Model, cases: list[Case], rng: np.random.Generator, pool: 
         return replace(current, noise_scales=_chosen_scales(current, cases, rng, pool))
 
     with warnings.catch_warnings(action="ignore", category=NotConvergedWarning):
-        model = matched(model, _FIRST_STEPS)
-    return rescaled(matched(rescaled(model), _FINAL_STEPS))
+        model = rescaled(matched(model, _FIRST_STEPS))
+        for steps in _FINAL_STEPS:
+            model = matched(model, steps)
+            if model.converged:
+                break
+    if not model.converged:
+        message = (
+            f"Moment matching has not converged after {steps} steps: the weights are still moving. "
+            "Check the model on other images; more examples, or fewer cues, may help."
+        )
+        warnings.warn(message, NotConvergedWarning, stacklevel=3)
+    return rescaled(model)

@@ -114,11 +114,9 @@ def fit(
     numbers = {name: n for n, name in enumerate(dict.fromkeys(s.name for s in summaries))}
     images = [numbers[summary.name] for summary in summaries]
 
-    weights = (
-        {"bias": 0.0, "object": 1.0}
-        | dict.fromkeys(first.cues, 0.0)
-        | dict.fromkeys(EDGE_CUES, 0.3)
-    )
+    # New networks bring their own bias; a second would only follow the few largest errors.
+    extra = sorted({"bias", *first.cues}) if base or first.cues else []
+    weights = {"object": 1.0} | dict.fromkeys(extra, 0.0) | dict.fromkeys(EDGE_CUES, 0.3)
     if base is not None:
         model = Model(
             base.kind, base.networks, weights, dict(base.noise_scales), base.ndim, base.channels

@@ -23,7 +23,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 FOLDS = 4
-_MAX_VIEWS = 960  # bounds time and memory: with more examples, each stage sees other ones
+_MAX_VIEWS = 1100  # bounds time and memory: with more examples, each stage sees other ones
 _CLASSIFIER_ROWS = 600_000
 
 
