@@ -44,5 +44,5 @@ def around_segment(photos: list[Photo]) -> Rows:
         yield {
             "Measure": name,
             f"Time for {len(photos)} photos, one core": duration(elapsed),
-            "Over that of `segment`": f"{elapsed / unit:.1f}",
+            "Over that of `segment`": f"{elapsed / unit:.2f}",
         }
