@@ -7,7 +7,7 @@ from ..hints import Hints
 from .boundary_features import boundary_features
 from .canvas import Canvas, Verdict
 from .cell_features import CellFeatures
-from .click_prior import honour_clicks
+from .mark_priors import discourage_strays, honour_clicks
 from .colours import Floats
 from .evidence import Evidence, coarsened, cropped
 from .network import Stages
@@ -58,8 +58,11 @@ class Cascade(Stages):
         # Practice is harder than real use, so the networks are too modest where they are sure.
         logit += 0.5 * (logit - logit.clip(-2, 2))
         honour_clicks(logit, scene, evidence.marks)
+        if hints.kind == "scribbles":
+            discourage_strays(logit, evidence.marks)
         parts = Parts(scene.regions.labels.astype(np.uint16), np.array(graph.parts))
         layout = NoiseLayout(canvas.shape, canvas.window, logit.shape, tuple(scene.cell), parts)
-        # Areas grow faster with resolution than outlines do, so the coupling must grow with it.
-        coupling = scene.grid.ratio * min(logit.size / _USUAL_CELLS, 1) ** 0.4
+        # Areas grow faster with resolution than outlines do, so the coupling grows with it: but
+        # slowly, since the networks have done the smoothing and strong coupling takes longer.
+        coupling = scene.grid.ratio**0.4 * min(logit.size / _USUAL_CELLS, 1) ** 0.4
         return Verdict(logit, coupling, layout)

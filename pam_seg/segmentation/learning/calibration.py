@@ -16,13 +16,17 @@ from ..model import Model
 from ..scoring.metrics import interval_score
 from .training import Pool
 
-_FIRST_STEPS = 30
-_FINAL_STEPS = (80, 240)  # the second run only if the first has not settled
-_NOISE_CASES = 48
+# Steps and batch size of moment matching. The last run follows only if the second has not settled.
+_ROUGH_RUN = (30, 4)
+_FINAL_RUNS = ((80, 4), (100, 16))
+_ROUGH_CASES = 32
 _NOISE_SAMPLES = 12
 # Brier's score forgives certain errors, and marginals hardly tell how errors go together, so the
 # log loss and the area's interval score have a say too.
-_SCORE_SHARES = np.array([0.5, 0.5, 0.15])
+_SCORE_SHARES = np.array([0.5, 0.5, 0.3])
+_WORST_INTERVAL = 5.0  # so that one tiny object does not decide
+# Scores are flat near their best, and too much doubt harms less than too little: lean wide.
+_LEAN = np.array([0.45, 0, 0])
 # Steps in the logarithms of the image's, the parts' and the local scale.
 _DIRECTIONS = np.array([[0.5, 0.5, 0.5], [0.4, -0.3, 0.0], [-0.1, -0.1, 0.5]])
 _PRIOR = 0.5  # in cases: keeps the scales near their start when there are few
@@ -62,7 +66,9 @@ class _Lazy(Sequence[Any]):
         return self.item(index)
 
 
-def _match(model: Model, cases: list[Case], steps: int, seed: int, pool: Pool) -> MomentFit:
+def _match(
+    model: Model, cases: list[Case], run: tuple[int, int], seed: int, pool: Pool
+) -> MomentFit:
     load = lru_cache(maxsize=8)(lambda index: cases[index].load(model))
     return match_moments(
         _Lazy(lambda index: load(index)[1], len(cases)),
@@ -70,7 +76,8 @@ def _match(model: Model, cases: list[Case], steps: int, seed: int, pool: Pool) -
         ignore=_Lazy(lambda index: load(index)[0].ignore, len(cases)),
         noise=[RegionNoise(case.verdict.layout, model.noise_scales) for case in cases],
         initial=list(model.weights.values()),
-        steps=steps,
+        steps=run[0],
+        batch_size=run[1],
         rng=seed,
         workers=pool.workers,
         progress=pool.progress,
@@ -78,7 +85,7 @@ def _match(model: Model, cases: list[Case], steps: int, seed: int, pool: Pool) -
 
 
 def _scores(model: Model, candidates: list[dict[str, float]], job: tuple[Case, int]) -> np.ndarray:
-    """Return the Brier score, the log loss and the area's interval score (candidates, 3) on one case."""
+    """Return the Brier score, log loss and area's interval score (candidates, 3) on one case."""
     case, seed = job
     example, family = case.load(model)
     energy, scored = family.at(list(model.weights.values())), ~example.ignore
@@ -97,19 +104,17 @@ def _scores(model: Model, candidates: list[dict[str, float]], job: tuple[Case, i
         # The second term takes out about what so few samples add.
         brier = shares @ (miss**2 - 0.7 * miss * (1 - miss) / _NOISE_SAMPLES)
         log_loss = -shares @ np.log1p(-0.99 * miss)
-        middle, reach = np.mean(sizes), 2 * np.std(sizes, ddof=1)
-        actual = np.count_nonzero(truth) + 1
-        interval = (
-            interval_score(middle - reach, middle + reach, actual, 0.95)
-            * actual
-            / max(actual, middle)
+        # The range of n samples holds a further one with chance (n - 1) / (n + 1).
+        level, actual = (_NOISE_SAMPLES - 1) / (_NOISE_SAMPLES + 1), np.count_nonzero(truth) + 1
+        interval = min(
+            float(interval_score(min(sizes), max(sizes), actual, level)), _WORST_INTERVAL
         )
         scores.append((max(brier, 0), log_loss, interval))
     return np.array(scores)
 
 
 def _chosen_scales(
-    model: Model, cases: list[Case], rng: np.random.Generator, pool: Pool
+    model: Model, cases: list[Case], count: int, rng: np.random.Generator, pool: Pool
 ) -> dict[str, float]:
     """Move the scales to the bottom of a parabola through held-out scores, in each direction."""
 
@@ -125,37 +130,37 @@ def _chosen_scales(
         model.noise_scales,
         *(moved(sign * probe) for probe in probes for sign in (-1, 1)),
     ]
-    chosen = np.resize(rng.permutation(len(cases)), min(_NOISE_CASES, 2 * len(cases)))
+    chosen = np.resize(rng.permutation(len(cases)), count)
     jobs = [(cases[index], int(rng.integers(2**63))) for index in chosen]
     score = partial(_scores, model, candidates)
     means = np.mean(pool.map(score, jobs, "Choosing the noise"), axis=0)
     loss = np.log(means + 1e-6) @ _SCORE_SHARES
     down, up = (loss[1:] - loss[0]).reshape(-1, 2).T
     curvature = np.maximum(down + up, 0) + 0.01 + _PRIOR / len(jobs)
-    return moved(np.clip((down - up) / (2 * curvature), -1.5, 1.5))
+    return moved(np.clip((down - up) / (2 * curvature), -1.5, 1.5) + _LEAN)
 
 
 def calibrated(model: Model, cases: list[Case], rng: np.random.Generator, pool: Pool) -> Model:
     """Learn weights by moment matching and noise scales by held-out score, in turn."""
 
-    def matched(current: Model, steps: int) -> Model:
-        result = _match(current, cases, steps, int(rng.integers(2**63)), pool)
+    def matched(current: Model, run: tuple[int, int]) -> Model:
+        result = _match(current, cases, run, int(rng.integers(2**63)), pool)
         weights = dict(zip(current.weights, result.weights.tolist(), strict=True))
         return replace(current, weights=weights, history=result.history, converged=result.converged)
 
-    def rescaled(current: Model) -> Model:
-        return replace(current, noise_scales=_chosen_scales(current, cases, rng, pool))
+    def rescaled(current: Model, count: int) -> Model:
+        return replace(current, noise_scales=_chosen_scales(current, cases, count, rng, pool))
 
     with warnings.catch_warnings(action="ignore", category=NotConvergedWarning):
-        model = rescaled(matched(model, _FIRST_STEPS))
-        for steps in _FINAL_STEPS:
-            model = matched(model, steps)
+        model = rescaled(matched(model, _ROUGH_RUN), min(_ROUGH_CASES, 2 * len(cases)))
+        for run in _FINAL_RUNS:
+            model = matched(model, run)
             if model.converged:
                 break
     if not model.converged:
         message = (
-            f"Moment matching has not converged after {steps} steps: the weights are still moving. "
+            "Moment matching has not converged: the weights are still moving. "
             "Check the model on other images; more examples, or fewer cues, may help."
         )
         warnings.warn(message, NotConvergedWarning, stacklevel=3)
-    return rescaled(model)
+    return rescaled(model, len(cases) * (2 if len(cases) < 2 * _ROUGH_CASES else 1))

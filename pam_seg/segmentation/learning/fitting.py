@@ -126,6 +126,7 @@ def fit(
         networks = train_networks(sources, images, kind, generator, pool)
         model = Model(kind, networks, weights, dict(INITIAL_SCALES), *layout)
 
+    (generator,) = generator.spawn(1)
     chosen = generator.permutation(len(sources))[:_MAX_CASES]
     if model.kind == "automatic":
         sizes = np.cumsum([summaries[index].pixels for index in chosen])

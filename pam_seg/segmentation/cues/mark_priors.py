@@ -1,4 +1,4 @@
-"""Make sure that a click counts, even where the networks were sure of the opposite."""
+"""Two rules about marks that the networks follow only mostly."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,16 @@ _REACH = 0.022  # of the image's side
 _LEAST_REACH = 1.5  # cells
 _COLOUR_TOLERANCE = 0.08
 _PUSH = 5.0
+_STRAY_PENALTY = 2.0
 _MAX_CLICKS = 300  # more specks than this are a pattern, not clicks
+
+
+def discourage_strays(logit: Floats, marks: NDArray[np.int8]) -> None:
+    """Lower `logit`, in place, on the pieces of foreground that hold no mark."""
+    pieces, count = ndimage.label(logit > 0, np.ones((3,) * marks.ndim))
+    stray = np.arange(count + 1) > 0
+    stray[pieces[marks > 0]] = False
+    logit[stray[pieces]] -= _STRAY_PENALTY
 
 
 def honour_clicks(logit: Floats, scene: Scene, marks: NDArray[np.int8]) -> None:
