@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,6 +21,22 @@ def raise_if_cancelled() -> None:
     """End a long task on a worker thread once nobody waits for it, as after Ctrl-C."""
     if any(stop.is_set() for stop in getattr(_thread, "stops", ())):
         raise CancelledError
+
+
+class computed_once(Generic[R]):
+    """A cached property without a lock.
+
+    In Python 3.11, `functools.cached_property` holds one lock for all instances, so threads
+    would work on their images in turn, and a forked child could wait for ever.
+    """
+
+    def __init__(self, compute: Callable[[Any], R]) -> None:
+        self.compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> R:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        return vars(instance).setdefault(self.compute.__name__, self.compute(instance))
 
 
 def worker_count(workers: int | None) -> int:

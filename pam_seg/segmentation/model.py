@@ -83,7 +83,8 @@ class Model:
 
     def linear_energy(self, example: Example) -> LinearEnergy:
         """Return the example's features; `at(list(weights.values()))` is what `segment` cuts."""
-        return example.segmenter(self).linear_energy(example.hints)[0]
+        canvas, verdict = example.segmenter(self).judge(example.hints)
+        return canvas.linear_energy(verdict, example.hints, example.cues, self.weights)
 
     @property
     def user_cues(self) -> list[str]:

@@ -5,15 +5,14 @@ import math
 import operator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._parallel import worker_count
+from .._parallel import computed_once, worker_count
 from .._progress import Progress
-from ..mrf import GridEnergy, Seed, iter_samples, minimize, sample
+from ..mrf import GridEnergy, Seed, iter_samples, sample
 from . import DEFAULT_SAMPLES
 from .cues.colours import Floats
 from .cues.noise import RegionNoise
@@ -61,11 +60,6 @@ class Segmentation:
     _workers: int | None = field(default=None, repr=False)
     _sketch: SampleSketch | None = field(default=None, repr=False)
 
-    @classmethod
-    def of(cls, energy: GridEnergy, *others: Any) -> "Segmentation":
-        """Minimise `energy`; `others` are the fields from `noise` to `model`."""
-        return cls(minimize(energy), energy, *others)
-
     def sampled(
         self,
         n_samples: int = DEFAULT_SAMPLES,
@@ -93,7 +87,7 @@ class Segmentation:
         probability = np.divide(counts, n_samples, dtype=np.float32)
         return replace(self, probability=probability, _seed=seed, _workers=workers, _sketch=sketch)
 
-    @cached_property
+    @computed_once
     def uncertainty(self) -> Floats | None:
         """The entropy of each marginal in bits, shape (*shape); None without samples."""
         if self.probability is None:

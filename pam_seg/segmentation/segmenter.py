@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._progress import Progress
-from ..mrf import LinearEnergy, Seed, require_memory
+from ..mrf import Seed, minimize, require_memory
 from . import DEFAULT_SAMPLES
 from .cues.blas import single_threaded
 from .cues.canvas import Canvas, Verdict
@@ -80,23 +80,22 @@ class Segmenter:
         """Return the segmentation without samples."""
         hints = hints.checked(self.shape)
         model = self._model_for(hints)
-        family, verdict = self.linear_energy(hints)
-        energy = family.at(list(model.weights.values()))
-        del family
+        canvas, verdict = self.judge(hints)
+        weights = list(model.weights.values())
+        energy = canvas.linear_energy(verdict, hints, self._cues, model.weights).at(weights)
         noise = RegionNoise(verdict.layout, dict(model.noise_scales))
-        return Segmentation.of(energy, noise, self.image, hints, self.spacing, model)
+        return Segmentation(minimize(energy), energy, noise, self.image, hints, self.spacing, model)
 
     @single_threaded()
-    def linear_energy(self, hints: Hints) -> tuple[LinearEnergy, Verdict]:
-        """Return the cues under checked hints, and the networks' verdict behind them."""
+    def judge(self, hints: Hints) -> tuple[Canvas, Verdict]:
+        """Run the model's networks on the window that checked `hints` leave open."""
         model = self._model_for(hints)
         model.require_suited(self.image.shape, hints, list(self._cues))
         window = window_of(Hints() if model.kind == "automatic" else hints, self.shape)
         canvas = self._canvas
         if canvas is None or canvas.window != window:
             self._canvas = canvas = Canvas(self.image, self.spacing, window)
-        verdict = model.networks.judge(canvas, hints)
-        return canvas.linear_energy(verdict, hints, self._cues, model.weights), verdict
+        return canvas, model.networks.judge(canvas, hints)
 
     def _model_for(self, hints: Hints) -> Model:
         if self.model is not None:

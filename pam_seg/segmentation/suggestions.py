@@ -41,7 +41,7 @@ class SampleSketch:
         patches, gains = zip(*map(self._patches, self.differences), strict=True)
         gain = np.array(gains)
         open_cells = free[self.lattice].copy()
-        position = np.indices(self.mask.shape, sparse=True)
+        position = np.ix_(*map(np.arange, self.mask.shape))
         clearance = np.full(self.mask.shape, np.inf)
         separation = 0.06 * np.linalg.norm(self.cell * self.mask.shape)
         chosen: list[tuple[int, ...]] = []

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..._parallel import raise_if_cancelled
+from ..._parallel import computed_once, raise_if_cancelled
 from ...cut import Offset
 from ...mrf import LinearEnergy, contrast_edges
 from ..hints import Box, Hints
+from .blas import single_threaded
 from .colours import Floats
 from .grids import interpolate
 from .network import log_odds
@@ -47,10 +47,11 @@ class Canvas:
         self.shape = image.shape[:-1]
         self._remembered: dict[object, Any] = {}
 
-    @cached_property
+    @computed_once
     def scene(self) -> Scene:
         """The window's colours, working grid and superpixels."""
-        return Scene(self.image[self.window], self.spacing)
+        with single_threaded():
+            return Scene(self.image[self.window], self.spacing)
 
     def remember(self, key: object, compute: Callable[[], T]) -> T:
         """Return `compute()`, calling it only the first time that `key` is seen."""

@@ -7,9 +7,9 @@ from ..hints import Hints
 from .boundary_features import boundary_features
 from .canvas import Canvas, Verdict
 from .cell_features import CellFeatures
-from .mark_priors import discourage_strays, honour_clicks
 from .colours import Floats
 from .evidence import Evidence, coarsened, cropped
+from .mark_priors import discourage_strays, honour_clicks
 from .network import Stages
 from .noise import NoiseLayout, Parts
 from .region_features import RegionFeatures

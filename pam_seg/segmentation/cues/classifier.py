@@ -90,5 +90,11 @@ class PixelClassifier(Stages):
         """Judge every pixel of `canvas`. Hints act later, as constraints."""
         logit = canvas.remember(self, lambda: self.logit(normalised(canvas.image), canvas.spacing))
         assert logit is not None
-        cell = tuple(np.divide(canvas.spacing, min(canvas.spacing)))
-        return Verdict(logit, 1.0, NoiseLayout(canvas.shape, canvas.window, canvas.shape, cell))
+        return pixel_verdict(logit, canvas.spacing)
+
+
+def pixel_verdict(logit: Floats, spacing: tuple[float, ...]) -> Verdict:
+    """Return the verdict that has a log-odds for every pixel of an image."""
+    whole = tuple(slice(0, length) for length in logit.shape)
+    cell = tuple(np.divide(spacing, min(spacing)))
+    return Verdict(logit, 1.0, NoiseLayout(logit.shape, whole, logit.shape, cell))

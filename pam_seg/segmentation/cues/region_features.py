@@ -115,10 +115,10 @@ class RegionFeatures:
         radius = np.linalg.norm(regions.centre - middle, axis=1)
         length = np.sqrt((radius[self.core] ** 2).mean())
         yield from (_log(radius), self._constant(np.log(length + 0.01)))
-        yield np.append(self.outer, False)[self.star].any(axis=0)
+        yield np.append(self.outer, np.float32(0))[self.star].max(axis=0)
         if self.given is not None:
             yield from (self.given, log_odds(self.given))
-            yield self._constant(np.minimum(self.given, 1 - self.given) @ regions.area)
+            yield self._constant(float(np.minimum(self.given, 1 - self.given) @ regions.area))
             yield from self._context(self.given)
 
     def _paths(self) -> Iterator[Floats]:

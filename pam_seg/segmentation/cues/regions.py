@@ -59,7 +59,7 @@ class Regions:
         self.size = np.bincount(self.labels.ravel()).astype(np.float32)
         self.area = self.size / labels.size
         self.sides = (cell * labels.shape).astype(np.float32)
-        axes = np.indices(labels.shape, sparse=True)
+        axes = np.ix_(*map(np.arange, labels.shape))
         self.centre = np.stack(
             [self.mean(np.broadcast_to(axis + 0.5, labels.shape)) for axis in axes], axis=1
         ) * cell.astype(np.float32)
@@ -134,7 +134,8 @@ class Regions:
     def hierarchy(self, strength: Floats, counts: tuple[int, ...]) -> list[NDArray[np.intp]]:
         """Merge regions across their weakest borders; return each one's part at every count."""
         parts = np.arange(self.count)
-        count, area = self.count, self.area
+        count = self.count
+        area: Floats = self.area
         pairs, sums = self.pairs, np.stack([strength * self.contact, self.contact], axis=1)
         levels = []
         for target in counts:

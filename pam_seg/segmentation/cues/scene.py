@@ -1,12 +1,12 @@
 """An image at working resolution: everything that depends on neither hints nor model."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from ..._parallel import computed_once
 from .colours import Floats, perceptual
 from .grids import Coarsening, coarse_shape
 from .regions import Regions
@@ -44,7 +44,7 @@ class Scene:
         axes = tuple(range(-len(self.cell), 0))
         return ndimage.gaussian_filter(values, sigma / self.cell, truncate=2.5, axes=axes)
 
-    @cached_property
+    @computed_once
     def regions(self) -> Regions:
         """The superpixels and the graph between them."""
         count = min(_REGIONS[len(self.cell)], max(self.colours[0].size // 10, 1))

@@ -10,10 +10,12 @@ import numpy as np
 
 from ...mrf import LinearEnergy, MomentFit, NotConvergedWarning, iter_samples, match_moments
 from ..cues.canvas import Canvas, Verdict
+from ..cues.classifier import pixel_verdict
 from ..cues.noise import INITIAL_SCALES, RegionNoise
 from ..example import Example, ExampleSource, load_example
 from ..model import Model
 from ..scoring.metrics import interval_score
+from .reduction import part_of, random_tile, reduced
 from .training import Pool
 
 # Steps and batch size of moment matching. The last run follows only if the second has not settled.
@@ -26,7 +28,7 @@ _NOISE_SAMPLES = 12
 _SCORE_SHARES = np.array([0.5, 0.5, 0.3])
 _WORST_INTERVAL = 5.0  # so that one tiny object does not decide
 # Scores are flat near their best, and too much doubt harms less than too little: lean wide.
-_LEAN = np.array([0.45, 0, 0])
+_LEAN = np.array([0.25, 0, 0])
 # Steps in the logarithms of the image's, the parts' and the local scale.
 _DIRECTIONS = np.array([[0.5, 0.5, 0.5], [0.4, -0.3, 0.0], [-0.1, -0.1, 0.5]])
 _PRIOR = 0.5  # in cases: keeps the scales near their start when there are few
@@ -40,11 +42,19 @@ class Case:
     verdict: Verdict
 
     @classmethod
-    def of(cls, job: tuple[ExampleSource, Model]) -> "Case":
-        """Judge an example with a model's networks."""
-        source, model = job
+    def of(cls, job: tuple[ExampleSource, Model, int]) -> "Case":
+        """Judge an example with a model's networks; of a large one, keep a tile or a reduction."""
+        source, model, seed = job
         example = load_example(source)
-        return cls(source, example.segmenter(model).linear_energy(example.hints)[1])
+        if model.kind != "automatic" and (smaller := reduced(example)) is not example:
+            source = example = smaller
+        verdict = example.segmenter(model).judge(example.hints)[1]
+        if model.kind == "automatic":
+            tile = random_tile(example.truth.shape, np.random.default_rng(seed))
+            logit = verdict.logit[tile].copy()
+            if logit.size < verdict.logit.size:
+                source, verdict = part_of(example, tile), pixel_verdict(logit, example.spacing)
+        return cls(source, verdict)
 
     def load(self, model: Model) -> tuple[Example, LinearEnergy]:
         """Read the example again and build its cues."""

@@ -19,7 +19,6 @@ from .calibration import Case, calibrated
 from .training import FOLDS, Pool, train_networks
 
 _MAX_CASES = 160
-_MAX_CASE_CELLS = 50_000_000  # an automatic model's verdicts are as large as its images
 
 
 class _Summary(NamedTuple):
@@ -28,7 +27,6 @@ class _Summary(NamedTuple):
     ndim: int
     channels: int
     cues: tuple[str, ...]
-    pixels: int
     classes: tuple[bool, bool]
 
 
@@ -40,9 +38,7 @@ def _summary(item: tuple[int, ExampleSource]) -> _Summary:
         raise ValueError(f"{name} has hints, but none shows the foreground")
     known = truth[~example.ignore]
     classes = bool(known.any()), not known.all()
-    return _Summary(
-        name, kind, truth.ndim, example.image.shape[-1], tuple(example.cues), truth.size, classes
-    )
+    return _Summary(name, kind, truth.ndim, example.image.shape[-1], tuple(example.cues), classes)
 
 
 def _common_kind(summaries: list[_Summary]) -> Kind:
@@ -128,13 +124,9 @@ def fit(
 
     (generator,) = generator.spawn(1)
     chosen = generator.permutation(len(sources))[:_MAX_CASES]
-    if model.kind == "automatic":
-        sizes = np.cumsum([summaries[index].pixels for index in chosen])
-        chosen = chosen[: 1 + np.searchsorted(sizes, _MAX_CASE_CELLS)]
     judges = [
         model if base else replace(model, networks=model.networks.held_out(f)) for f in range(FOLDS)
     ]
-    cases = pool.map(
-        Case.of, [(sources[i], judges[images[i] % FOLDS]) for i in chosen], "Judging examples"
-    )
+    jobs = [(sources[i], judges[images[i] % FOLDS], int(i)) for i in chosen]
+    cases = pool.map(Case.of, jobs, "Judging examples")
     return calibrated(model, cases, generator, pool)

@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 from ..cues.boundary_features import boundary_features
 from ..cues.cascade import BOUNDARY_STAGE, CELL_STAGES, REGION_STAGES, Cascade
 from ..cues.cell_features import CellFeatures
-from ..cues.classifier import TILE, PixelClassifier, pixel_features, with_halo
+from ..cues.classifier import PixelClassifier, pixel_features, with_halo
 from ..cues.colours import Floats, normalised
 from ..cues.evidence import Evidence, coarsened, cropped, window_of
 from ..cues.network import sigmoid
 from ..cues.region_features import RegionFeatures
 from ..cues.scene import Scene
 from ..example import Example
-from ..hints import Box, Hints, Kind
+from ..hints import Hints, Kind
+from .reduction import random_tile
 from .simulation import SimulatedUser
 
 Rows = tuple[NDArray[np.float16], Floats]
@@ -136,13 +137,6 @@ class Practice:
                 if clicks:
                     guess = features.rough_guess() if logit is None else logit > 0
                     hints = user.correct(hints, guess[regions.labels], clicks)
-
-
-def random_tile(shape: tuple[int, ...], rng: np.random.Generator) -> Box:
-    """Return a tile of the classifier's size, such that the image's rim is met often enough."""
-    side = TILE[len(shape)]
-    starts = (int(np.clip(rng.integers(-side // 2, n), 0, max(n - side, 0))) for n in shape)
-    return tuple(slice(start, start + side) for start in starts)
 
 
 def classifier_rows(

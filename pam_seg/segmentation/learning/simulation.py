@@ -1,12 +1,12 @@
 """Hints as users might give them, made up from a true mask, so that few examples teach much."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from ..._parallel import computed_once
 from ..cues.colours import Floats
 from ..cues.grids import smooth_field
 from ..cues.network import sigmoid
@@ -38,7 +38,7 @@ class SimulatedUser:
         #: Whether the truth is many like objects. One stroke would ask for just one of them.
         self.scattered = len(pieces) > 3 and pieces.max() < 0.5 * pieces.sum()
 
-    @cached_property
+    @computed_once
     def depth(self) -> Floats:
         """The distance to the outline: positive inside the object, negative outside."""
         return _depth(self.truth) - ndimage.distance_transform_edt(~self.truth).astype(np.float32)
@@ -146,7 +146,7 @@ class SimulatedUser:
         weights = np.ones(marks.shape, np.float32)
         if marks.any():
             middle = np.argwhere(marks).mean(axis=0)
-            rows, columns = np.indices(marks.shape, np.float32, sparse=True)
+            rows, columns = np.ix_(*(np.arange(n, dtype=np.float32) for n in marks.shape))
             weights += (rows - middle[0]) ** 2 + (columns - middle[1]) ** 2
         return weights
 

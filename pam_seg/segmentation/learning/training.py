@@ -18,6 +18,7 @@ from ..example import ExampleSource, load_example
 from ..hints import Kind
 from .augmentation import varied
 from .practice import Practice, Rows, classifier_rows
+from .reduction import reduced
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -76,9 +77,9 @@ def _rows_of(view: _View) -> Rows:
         return classifier_rows(
             example, view.networks, view.altered, _CLASSIFIER_ROWS // view.n_views, rng
         )
-    resolution = 1.0
+    example, resolution = reduced(example), 1.0
     if view.altered:
-        backdrop = None if view.backdrop is None else load_example(view.backdrop)
+        backdrop = None if view.backdrop is None else reduced(load_example(view.backdrop))
         example = varied(example, backdrop, rng)
         if rng.random() < 0.5:
             resolution = float(np.exp(rng.uniform(np.log(0.03), 0)))

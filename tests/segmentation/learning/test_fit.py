@@ -4,6 +4,7 @@ from scipy import ndimage
 
 import pam_seg as ps
 from pam_seg.segmentation.cues.classifier import TILE
+from pam_seg.segmentation.learning import reduction
 from pam_seg.segmentation.scoring.metrics import iou
 
 pytestmark = pytest.mark.filterwarnings("ignore::pam_seg.mrf.NotConvergedWarning")
@@ -91,3 +92,19 @@ def test_examples_that_cannot_train_one_model_are_named(scene):
     ]:
         with pytest.raises(ValueError, match=message):
             ps.fit(examples)
+
+
+def test_large_examples_are_cut_down_without_changing_what_is_learned(make_scene, monkeypatch):
+    monkeypatch.setattr(reduction, "_LARGE", 4000)
+    monkeypatch.setattr(reduction, "_REDUCED", 1500)
+    monkeypatch.setitem(TILE, 2, 40)
+    scene = make_scene((70, 90), grain=0.1)
+    example = ps.Example(scene.image, scene.truth, box=scene.box, cues={"depth": scene.radius})
+    small = reduction.reduced(example)
+    assert small.truth.size <= 1500
+    assert small.truth.sum() * np.prod(small.spacing) == pytest.approx(scene.truth.sum(), rel=0.05)
+    hinted = ps.fit([example], base=ps.Model.default("box"))
+    result = ps.segment(scene.image, box=scene.box, cues=example.cues, model=hinted)
+    assert iou(result.mask, scene.truth) > 0.95
+    automatic = ps.fit([ps.Example(scene.image, scene.truth)] * 2)
+    assert iou(ps.segment(scene.image, model=automatic).mask, scene.truth) > 0.95

@@ -1,0 +1,51 @@
+"""Cut large examples down, so that the cost of learning does not grow with their size."""
+
+import numpy as np
+
+from ..cues.classifier import TILE
+from ..cues.colours import normalised
+from ..cues.evidence import coarsened, cropped, window_of
+from ..cues.grids import Coarsening, coarse_shape
+from ..example import Example
+from ..hints import Box
+
+_LARGE = 1_000_000
+_REDUCED = 400_000
+
+
+def random_tile(shape: tuple[int, ...], rng: np.random.Generator) -> Box:
+    """Return a tile of the classifier's size, such that the image's rim is met often enough."""
+    side = TILE[len(shape)]
+    starts = [int(np.clip(rng.integers(-side // 2, n), 0, max(n - side, 0))) for n in shape]
+    return tuple(slice(at, min(at + side, n)) for at, n in zip(starts, shape, strict=True))
+
+
+def part_of(example: Example, window: Box) -> Example:
+    """Return a copy of the part of an example inside `window`."""
+    return Example(
+        example.image[window].copy(),
+        example.truth[window],
+        ignore=example.ignore[window],
+        spacing=example.spacing,
+        channel_axis=-1,
+        cues={name: cue[window].copy() for name, cue in example.cues.items()},
+        **cropped(example.hints, window).keywords(),
+    )
+
+
+def reduced(example: Example) -> Example:
+    """Return a hinted example as it is or, if large, at about the size that the networks see."""
+    if example.truth.size <= _LARGE:
+        return example
+    part = part_of(example, window_of(example.hints, example.truth.shape))
+    shape = part.truth.shape
+    grid = Coarsening(shape, coarse_shape(shape, part.spacing, _REDUCED))
+    return Example(
+        np.stack([grid.mean(plane) for plane in normalised(part.image)]),
+        grid.mean(part.truth) > 0.5,
+        ignore=grid.mean(part.ignore) > 0.5,
+        spacing=np.multiply(part.spacing, shape) / grid.coarse,
+        channel_axis=0,
+        cues={name: grid.mean(cue) for name, cue in part.cues.items()},
+        **coarsened(part.hints, grid).keywords(),
+    )
