@@ -63,7 +63,7 @@ def changed(change):
         (lambda: changed(lambda m: m["cues"]["object"].update(version=2)), "newer.*'object'"),
         (lambda: changed(lambda m: m["cues"].pop("length")), "lacks 'length'"),
         (lambda: changed(lambda m: m["cues"]["length"].update(weight=-1)), "length is -1"),
-        (lambda: changed(lambda m: m["cues"]["bias"].update(weight=float("nan"))), "bias is nan"),
+        (lambda: changed(lambda m: m["cues"]["object"].update(weight=np.nan)), "object is nan"),
         (lambda: changed(lambda m: m["noise"].update(parts="wide")), "damaged"),
         (lambda: changed(lambda m: m.update(kind="automatic")), "damaged"),
         (lambda: changed(lambda m: m.update(kind="probability")), "checksum"),

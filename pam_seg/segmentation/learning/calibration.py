@@ -29,6 +29,8 @@ _SCORE_SHARES = np.array([0.5, 0.5, 0.3])
 _WORST_INTERVAL = 5.0  # so that one tiny object does not decide
 # Scores are flat near their best, and too much doubt harms less than too little: lean wide.
 _LEAN = np.array([0.25, 0, 0])
+# A dozen samples do not reach the tails that `segment` will, so the last choice is widened more.
+_WIDENING = 1.16
 # Steps in the logarithms of the image's, the parts' and the local scale.
 _DIRECTIONS = np.array([[0.5, 0.5, 0.5], [0.4, -0.3, 0.0], [-0.1, -0.1, 0.5]])
 _PRIOR = 0.5  # in cases: keeps the scales near their start when there are few
@@ -173,4 +175,5 @@ def calibrated(model: Model, cases: list[Case], rng: np.random.Generator, pool: 
             "Check the model on other images; more examples, or fewer cues, may help."
         )
         warnings.warn(message, NotConvergedWarning, stacklevel=3)
-    return rescaled(model, len(cases) * (2 if len(cases) < 2 * _ROUGH_CASES else 1))
+    model = rescaled(model, len(cases) * (2 if len(cases) < 2 * _ROUGH_CASES else 1))
+    return replace(model, noise_scales={n: _WIDENING * s for n, s in model.noise_scales.items()})

@@ -77,8 +77,8 @@ class SimulatedUser:
         shape, rng = self.truth.shape, self.rng
         slip = self.size * rng.uniform(0.003, 0.04)
         logit = 4 * np.tanh(self._rough_depth(slip) / (4 * slip * rng.uniform(0.3, 1.2)))
-        for length in (self.size / 2, self.size / 10, 1.5):
-            logit += rng.uniform(0, 1.2) ** 2 * smooth_field(shape, max(length, 1), rng)
+        for length, most in ((self.size / 2, 4.0), (self.size / 10, 2.5), (1.5, 1.5)):
+            logit += most * rng.random() ** 2 * smooth_field(shape, max(length, 1), rng)
         return Hints(probability=sigmoid(logit * np.exp(rng.normal(0.2, 0.5))).astype(np.float32))
 
     def click(self) -> Hints:

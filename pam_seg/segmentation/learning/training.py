@@ -40,9 +40,10 @@ class _Recipe(NamedTuple):
 def _recipes(kind: Kind, n_images: int) -> list[_Recipe]:
     if kind == "automatic":
         return [_Recipe(3, True, 4, 0.1)] * PixelClassifier.COUNT
-    # An image teaches one layout but thousands of outline cells, so only regions overfit badly.
-    regions = _Recipe(5, True, 4, min(3 * (40 / n_images) ** 0.75, 3))
-    return [_Recipe(2, False, 4, 0.5), regions, regions, *[_Recipe(2, False, 10, 0.3)] * 2]
+    # With few images, a network would learn each one's quirks: it needs a stronger decay.
+    decay = min(3 * (40 / n_images) ** 0.75, 3)
+    regions, cells = _Recipe(5, True, 4, decay), _Recipe(2, True, 8, 0.6 * decay)
+    return [_Recipe(2, False, 4, 0.5), regions, regions, cells, cells]
 
 
 @dataclass(frozen=True)
