@@ -16,6 +16,7 @@ SECTIONS = {
     "pairs": cuts.antithetic_pairs,
     "awkward": awkward.awkward_inputs,
     "segment": segmenting.against_grabcut,
+    "edit": segmenting.after_an_edit,
     "around": segmenting.around_segment,
     "process": processes.whole_processes,
     "memory": scaling.marginals_memory,

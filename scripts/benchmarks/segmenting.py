@@ -2,6 +2,8 @@
 
 import warnings
 
+import numpy as np
+
 import pam_seg as ps
 
 from .measuring import Rows, duration, seconds, versus
@@ -19,6 +21,18 @@ def against_grabcut(photos: list[Photo]) -> Rows:
     }.items():
         ours = [seconds(ps.segment, photo.image, **photo.hints, **options) for photo in photos]
         yield versus(name, zip(ours, peer, strict=True), "grabCut's one mask")
+
+
+def after_an_edit(photos: list[Photo]) -> Rows:
+    def edited(editor: ps.Editor) -> np.ndarray:
+        editor.add(background=tuple(next(places)))
+        return editor.mask
+
+    places = iter(np.random.default_rng(0).integers(100, size=(1000, 2)))
+    edits = [seconds(edited, ps.Editor(photo.image, **photo.hints)) for photo in photos]
+    for name, options in {"The mask alone": {"n_samples": 0}, "With marginals": {}}.items():
+        fresh = [seconds(ps.segment, p.image, **p.hints, workers=1, **options) for p in photos]
+        yield versus(name, zip(edits, fresh, strict=True), "A fresh `segment`")
 
 
 def around_segment(photos: list[Photo]) -> Rows:
