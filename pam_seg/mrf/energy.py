@@ -60,7 +60,8 @@ class Energy(ABC):
             raise ValueError(f"{name} has shape {mask.shape}, but unary has shape {self.shape}")
         if mask.dtype != bool:
             _refuse((mask != 0) & (mask != 1), f"{name} must be boolean, but is neither 0 nor 1")
-        return mask.astype(bool, copy=False)
+        # Pillow's booleans hold the byte 255, which counting samples by a view would misread.
+        return (mask.view(np.uint8) if mask.dtype == bool else mask) != 0
 
 
 class GridEnergy(Energy):

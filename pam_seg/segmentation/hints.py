@@ -117,7 +117,8 @@ def as_mask(values: ArrayLike | None, name: str, shape: tuple[int, ...]) -> Any:
     if values is None:
         return None
     array = as_real_array(values, name, shape)
-    mask = array.astype(bool, order="C")
+    # Not a plain copy: Pillow's booleans hold the byte 255, which would misread when viewed.
+    mask = np.not_equal(array.view(np.uint8) if array.dtype == bool else array, 0, order="C")
     if array.dtype != bool and mask.any() and array[mask].min() != array[mask].max():
         found = np.unique(array)
         raise ValueError(

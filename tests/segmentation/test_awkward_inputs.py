@@ -122,6 +122,16 @@ def test_an_empty_probability_map_gives_an_empty_mask(scene):
     assert not mask_of(scene.image, probability=np.zeros(scene.truth.shape)).any()
 
 
+def test_pillows_booleans_count_as_any_others(scene):
+    marks = {name: (255 * mask).astype(np.uint8).view(bool) for name, mask in scene.marks.items()}
+    odd, plain = (ps.segment(scene.image, **hints, n_samples=2) for hints in (marks, scene.marks))
+    np.testing.assert_array_equal(odd.energy.unary, plain.energy.unary)
+    energy = ps.GridEnergy(np.zeros(scene.truth.shape), {(0, 1): 1.0}, **marks)
+    assert (ps.marginals(energy, 2)[scene.marks["foreground"]] == 1).all()
+    everything = np.full(scene.truth.shape, 255, np.uint8).view(bool)
+    assert (ps.marginals(ps.GridEnergy(energy.unary, {}, foreground=everything), 2) == 1).all()
+
+
 def test_hints_are_copied(scene):
     result = ps.segment(scene.image, **scene.marks, n_samples=2)
     scene.marks["background"][:] = True
