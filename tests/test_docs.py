@@ -19,7 +19,7 @@ def blocks(page):
 
 
 @pytest.mark.filterwarnings("ignore::pam_seg.mrf.NotConvergedWarning")
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
