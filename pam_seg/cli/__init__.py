@@ -1,5 +1,5 @@
 """The `pam-seg` command: one short module for each subcommand."""
 
-from .app import app, main
+from pam_seg.cli.app import app, main
 
 __all__ = ["app", "main"]

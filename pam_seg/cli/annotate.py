@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .. import files, plots, segmentation
-from . import options, output
+from pam_seg import files, plots, segmentation
+from pam_seg.cli import options, output
 
 
 @options.with_inputs
@@ -62,7 +62,7 @@ def annotate(
 
 def _own_stem(image: "files.ImageFile") -> str:
     """Return the image's stem, with its extension if a neighbour has the same stem."""
-    from ..files.folders import fold, image_stem, list_images
+    from pam_seg.files.folders import fold, image_stem, list_images
 
     stems = [fold(image_stem(other)) for other in list_images(image.path.parent)]
     return image.path.name.replace(".", "_") if stems.count(fold(image.stem)) > 1 else image.stem
@@ -72,7 +72,7 @@ def _prepare_folder(
     folder: Path, stem: str, image: "files.ImageFile", inputs: "files.Inputs"
 ) -> None:
     """Fail now, before any stroke is drawn, if saving would fail or overwrite an input."""
-    from ..files.results import result_paths
+    from pam_seg.files.results import result_paths
 
     outputs = result_paths(image, folder, stem, probability=True, overview=True, cutout=False)
     for taken in inputs.hint_files([image.path]) & {path.resolve() for path in outputs.values()}:

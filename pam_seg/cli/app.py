@@ -7,12 +7,12 @@ from typing import Any
 import typer
 import typer.core
 
-from .annotate import annotate
-from .evaluate import evaluate
-from .experts import experts
-from .learn import learn
-from .output import print_error, print_note
-from .segment import segment
+from pam_seg.cli.annotate import annotate
+from pam_seg.cli.evaluate import evaluate
+from pam_seg.cli.experts import experts
+from pam_seg.cli.learn import learn
+from pam_seg.cli.output import print_error, print_note
+from pam_seg.cli.segment import segment
 
 
 class _OneLineErrors(typer.core.TyperGroup):

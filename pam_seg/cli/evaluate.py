@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from .. import files, plots, segmentation
-from . import options, output
+from pam_seg import files, plots, segmentation
+from pam_seg.cli import options, output
 
 # The other scores are in the JSON and in scores.csv.
 _COLUMNS = "iou", "dice", "error", "boundary_f", "brier", "clicks", "reached", "first_click_iou"

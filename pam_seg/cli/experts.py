@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from .. import experts as advice
-from .. import files, plots
-from . import options, output
+from pam_seg import experts as advice
+from pam_seg import files, plots
+from pam_seg.cli import options, output
 
 
 def experts(

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Option
 
-from .. import files, mrf, plots, segmentation
-from . import options, output
+from pam_seg import files, mrf, plots, segmentation
+from pam_seg.cli import options, output
 
 
 @options.with_inputs

@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 from typer import Argument, BadParameter, Option
 
-from .. import files, segmentation
+from pam_seg import files, segmentation
 
 T = TypeVar("T")
 

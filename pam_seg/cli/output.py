@@ -9,8 +9,8 @@ from typing import Any
 
 import typer
 
-from .. import files
-from .._progress import Progress
+from pam_seg import files
+from pam_seg._util.progress import Progress
 
 _LOG_SECONDS = 5
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .. import files, segmentation
-from . import options, output
+from pam_seg import files, segmentation
+from pam_seg.cli import options, output
 
 # A longer table is better read in summary.csv.
 _ROWS_SHOWN = 20

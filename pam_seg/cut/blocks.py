@@ -3,9 +3,8 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
-from pam_seg._jit import inline
-
-from .lanes import LANES, bits, load
+from pam_seg._util.jit import inline
+from pam_seg.cut.lanes import LANES, bits, load
 
 NONE = -1
 # A window is this many words of a set: a multiple of LANES.

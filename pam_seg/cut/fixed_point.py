@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pam_seg._jit import lean_kernel
+from pam_seg._util.jit import lean_kernel
 
 # One pixel's total coupling is at most 2**_COUPLING_BITS units.
 _COUPLING_BITS = 28

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .fixed_point import add_costs, add_weights, units_per_one, weights_fit
-from .heights import UNREACHED
-from .lattice import Offset, edge_ends, off_grid
-from .layout import Layout
-from .network import Network
-from .push_relabel import find_cut
-from .relaxation import relax
+from pam_seg.cut.fixed_point import add_costs, add_weights, units_per_one, weights_fit
+from pam_seg.cut.heights import UNREACHED
+from pam_seg.cut.lattice import Offset, edge_ends, off_grid
+from pam_seg.cut.layout import Layout
+from pam_seg.cut.network import Network
+from pam_seg.cut.push_relabel import find_cut
+from pam_seg.cut.relaxation import relax
 
 # The effort and damping of relaxation: from no flow, from the shared flow, and towards that flow
 # for each cut to come. They bear on speed alone.

@@ -4,11 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pam_seg._jit import inline, lean_kernel
-
-from .blocks import NONE, add, add_lanes, advance, start
-from .lanes import LANES, bits, load, reverse, shift, store, where
-from .network import Network, room
+from pam_seg._util.jit import inline, lean_kernel
+from pam_seg.cut.blocks import NONE, add, add_lanes, advance, start
+from pam_seg.cut.lanes import LANES, bits, load, reverse, shift, store, where
+from pam_seg.cut.network import Network, room
 
 # Twice this still fits int32.
 UNREACHED = 2**30 - 1

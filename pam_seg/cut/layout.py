@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .lanes import LANES
-from .lattice import Offset, Window
+from pam_seg.cut.lanes import LANES
+from pam_seg.cut.lattice import Offset, Window
 
 _CACHE_LINE = 64
 # A shorter row is not padded to whole vectors, and is traded for a longer axis if there is one.

@@ -4,9 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pam_seg._jit import inline
-
-from .lanes import load, store
+from pam_seg._util.jit import inline
+from pam_seg.cut.lanes import load, store
 
 
 class Network(NamedTuple):

@@ -5,12 +5,11 @@ Once no excess can reach a deficit, the pixels that can are the smallest foregro
 
 import numpy as np
 
-from pam_seg._parallel import raise_if_cancelled
-
-from .blocks import empty_set
-from .heights import UNREACHED, Search, find_frontier, forget_all, forget_touched, lower
-from .network import Network
-from .pushes import push
+from pam_seg._util.parallel import raise_if_cancelled
+from pam_seg.cut.blocks import empty_set
+from pam_seg.cut.heights import UNREACHED, Search, find_frontier, forget_all, forget_touched, lower
+from pam_seg.cut.network import Network
+from pam_seg.cut.pushes import push
 
 # Blocks visited in one call, between which Ctrl-C is heard.
 _VISITS_PER_CALL = 2**21

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from pam_seg._jit import inline, lean_kernel
-
-from .blocks import NONE, add, add_lanes, advance, start
-from .heights import UNREACHED, Search
-from .lanes import LANES, bits, filled, load, reverse, shift, store, where
-from .network import Network, room, send
+from pam_seg._util.jit import inline, lean_kernel
+from pam_seg.cut.blocks import NONE, add, add_lanes, advance, start
+from pam_seg.cut.heights import UNREACHED, Search
+from pam_seg.cut.lanes import LANES, bits, filled, load, reverse, shift, store, where
+from pam_seg.cut.network import Network, room, send
 
 
 @lean_kernel

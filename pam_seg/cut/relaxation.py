@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from pam_seg._jit import inline, lean_kernel
-from pam_seg._parallel import raise_if_cancelled
-
-from .lanes import LANES, even_lanes, load, store, swap_pairs, where
-from .network import Network
-from .spans import mingled_blocks, spans_around
+from pam_seg._util.jit import inline, lean_kernel
+from pam_seg._util.parallel import raise_if_cancelled
+from pam_seg.cut.lanes import LANES, even_lanes, load, store, swap_pairs, where
+from pam_seg.cut.network import Network
+from pam_seg.cut.spans import mingled_blocks, spans_around
 
 # Edges relaxed in one call, between which Ctrl-C is heard.
 _EDGES_PER_CALL = 2**29

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from pam_seg._jit import inline, lean_kernel
-
-from .lanes import LANES, bits, load
-from .network import Network
+from pam_seg._util.jit import inline, lean_kernel
+from pam_seg.cut.lanes import LANES, bits, load
+from pam_seg.cut.network import Network
 
 # How many pixels around a mingled block are taken with it.
 _REACH = 48

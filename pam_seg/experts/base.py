@@ -8,11 +8,11 @@ from typing import NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._ledger import Ledger
-from .bounds import Guarantee
-from .noise import Gumbel, NoiseLaw
-from .perturb import perturb_and_minimize
-from .probabilities import pick, score_probabilities, to_scores
+from pam_seg.experts.bounds import Guarantee
+from pam_seg.experts.ledger import Ledger
+from pam_seg.experts.noise import Gumbel, NoiseLaw
+from pam_seg.experts.perturb import perturb_and_minimize
+from pam_seg.experts.probabilities import pick, score_probabilities, to_scores
 
 Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None
 

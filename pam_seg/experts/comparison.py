@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pam_seg._progress import Progress, track
-
-from .base import Leader, Seed, positive
-from .hedge import AdaHedge, FollowTheLeader, Hedge, WeightedMajority
-from .perturbed import PerturbedLeader
-from .playing import Report, play
-from .prot import Prot
-from .unbounded import Gamma, step_sizes
+from pam_seg._util.progress import Progress, track
+from pam_seg.experts.base import Leader, Seed, positive
+from pam_seg.experts.hedge import AdaHedge, FollowTheLeader, Hedge, WeightedMajority
+from pam_seg.experts.perturbed import PerturbedLeader
+from pam_seg.experts.playing import Report, play
+from pam_seg.experts.prot import Prot
+from pam_seg.experts.unbounded import Gamma, step_sizes
 
 _LOSSES = {"square": np.square, "absolute": np.abs}
 _KEPT_STEPS = 1000

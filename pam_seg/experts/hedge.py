@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from pam_seg._jit import kernel
-
-from .base import Leader, Seed, positive
-from .bounds import Guarantee, hedge_bound, hedge_rate, weighted_majority_loss_bound
+from pam_seg._util.jit import kernel
+from pam_seg.experts.base import Leader, Seed, positive
+from pam_seg.experts.bounds import Guarantee, hedge_bound, hedge_rate, weighted_majority_loss_bound
 
 
 class FollowTheLeader(Leader):

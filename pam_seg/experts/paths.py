@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csgraph, csr_array
 
-from ._dag import Dag
-from ._ledger import check_losses
-from .noise import NoiseLaw, Uniform
-from .perturb import Sampler
-from .structured import Oracle
+from pam_seg.experts.dag import Dag
+from pam_seg.experts.ledger import check_losses
+from pam_seg.experts.noise import NoiseLaw, Uniform
+from pam_seg.experts.perturb import Sampler
+from pam_seg.experts.structured import Oracle
 
 
 class PathOracle(Oracle):

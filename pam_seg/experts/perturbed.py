@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from .base import NoisyLeader, Seed, positive
-from .bounds import (
+from pam_seg.experts.base import NoisyLeader, Seed, positive
+from pam_seg.experts.bounds import (
     Guarantee,
     check_epsilon,
     exponential_bound,
@@ -15,7 +15,7 @@ from .bounds import (
     fpl_star_bound,
     hedge_bound,
 )
-from .noise import Exponential, Gumbel, Laplace, NoiseLaw, Uniform, check_law
+from pam_seg.experts.noise import Exponential, Gumbel, Laplace, NoiseLaw, Uniform, check_law
 
 
 class PerturbedLeader(NoisyLeader):

@@ -7,11 +7,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pam_seg._progress import Progress, track
-
-from ._ledger import check_losses
-from .base import Leader, Learner
-from .bounds import RESUMED, Guarantee
+from pam_seg._util.progress import Progress, track
+from pam_seg.experts.base import Leader, Learner
+from pam_seg.experts.bounds import RESUMED, Guarantee
+from pam_seg.experts.ledger import check_losses
 
 Adversary: TypeAlias = Callable[[np.ndarray, np.ndarray], ArrayLike]
 

@@ -10,9 +10,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pam_seg._jit import fused_kernel, kernel
-
-from .noise import Exponential, Gumbel, Laplace, NoiseLaw, check_law
+from pam_seg._util.jit import fused_kernel, kernel
+from pam_seg.experts.noise import Exponential, Gumbel, Laplace, NoiseLaw, check_law
 
 # Integrals are cut off where the integrand is below exp(-_DECAY), or the rest is _NEGLIGIBLE.
 _DECAY = 40.0

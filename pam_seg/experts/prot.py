@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .base import NoisyLeader, Seed, positive
-from .bounds import Guarantee
-from .noise import Exponential
-from .unbounded import PROT_CONSTANT, Gamma, ProtBounds
+from pam_seg.experts.base import NoisyLeader, Seed, positive
+from pam_seg.experts.bounds import Guarantee
+from pam_seg.experts.noise import Exponential
+from pam_seg.experts.unbounded import PROT_CONSTANT, Gamma, ProtBounds
 
 
 class Prot(NoisyLeader):

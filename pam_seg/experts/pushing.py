@@ -4,11 +4,11 @@ from typing import Self
 
 import numpy as np
 
-from ._dag import Dag
-from .base import Seed, positive
-from .bounds import Guarantee, hedge_bound, hedge_rate
-from .paths import PathOracle
-from .structured import StructuredLearner
+from pam_seg.experts.base import Seed, positive
+from pam_seg.experts.bounds import Guarantee, hedge_bound, hedge_rate
+from pam_seg.experts.dag import Dag
+from pam_seg.experts.paths import PathOracle
+from pam_seg.experts.structured import StructuredLearner
 
 
 class PathHedge(StructuredLearner):

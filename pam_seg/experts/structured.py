@@ -9,11 +9,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._ledger import check_losses
-from .base import Seed, own_generator
-from .bounds import RESUMED, Guarantee, fpl_bound, fpl_epsilon, fpl_star_bound
-from .noise import Laplace, NoiseLaw, Uniform, check_law
-from .perturb import Sampler, perturb_and_minimize
+from pam_seg.experts.base import Seed, own_generator
+from pam_seg.experts.bounds import RESUMED, Guarantee, fpl_bound, fpl_epsilon, fpl_star_bound
+from pam_seg.experts.ledger import check_losses
+from pam_seg.experts.noise import Laplace, NoiseLaw, Uniform, check_law
+from pam_seg.experts.perturb import Sampler, perturb_and_minimize
 
 
 class Oracle(ABC):

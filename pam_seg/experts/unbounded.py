@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._ledger import check_losses
+from pam_seg.experts.ledger import check_losses
 
 Gamma: TypeAlias = float | Callable[[int], float]
 

@@ -11,15 +11,15 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from .. import segmentation
-from .._parallel import worker_count
-from .._progress import Progress, track
-from .folders import fold, image_stem, list_images
-from .inputs import Inputs, PathLike
-from .job import Job
-from .records import finished_reports, model_digest
-from .reports import Failure, ImageReport, least_certain_first, write_summary
-from .scheduling import images_at_once, run_each
+from pam_seg import segmentation
+from pam_seg._util.parallel import worker_count
+from pam_seg._util.progress import Progress, track
+from pam_seg.files.folders import fold, image_stem, list_images
+from pam_seg.files.inputs import Inputs, PathLike
+from pam_seg.files.job import Job
+from pam_seg.files.records import finished_reports, model_digest
+from pam_seg.files.reports import Failure, ImageReport, least_certain_first, write_summary
+from pam_seg.files.scheduling import images_at_once, run_each
 
 _OUTPUT_NAME = re.compile(r"^summary\.csv$|_(mask|probability|overview|cutout)\.", re.IGNORECASE)
 

@@ -3,8 +3,8 @@
 import math
 from pathlib import Path
 
-from .folders import ByName, image_stem
-from .images import ImageFile
+from pam_seg.files.folders import ByName, image_stem
+from pam_seg.files.images import ImageFile
 
 Corners = tuple[float, ...]
 
@@ -34,7 +34,7 @@ class BoxTable:
     """A table with the columns name, x0, y0, x1, y1, and z0, z1 for volumes."""
 
     def __init__(self, path: Path) -> None:
-        from .tables import read_table
+        from pam_seg.files.tables import read_table
 
         self._table = table = read_table(path)
         name = next((column for column in _NAME_COLUMNS if column in table), "name")

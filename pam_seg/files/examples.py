@@ -9,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import segmentation
-from .._progress import Progress, track
-from .folders import PairedFolder, list_images
-from .images import ImageFile, naming
-from .inputs import Inputs, PathLike
-from .layers import read_layer
-from .marks import truth_marks
-from .reports import Failure
-from .scheduling import images_at_once, run_each
+from pam_seg import segmentation
+from pam_seg._util.progress import Progress, track
+from pam_seg.files.folders import PairedFolder, list_images
+from pam_seg.files.images import ImageFile, naming
+from pam_seg.files.inputs import Inputs, PathLike
+from pam_seg.files.layers import read_layer
+from pam_seg.files.marks import truth_marks
+from pam_seg.files.reports import Failure
+from pam_seg.files.scheduling import images_at_once, run_each
 
 _TRUTH_SUFFIXES = ("truth", "gt", "label", "labels", "seg", "segmentation")
 

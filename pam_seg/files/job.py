@@ -6,14 +6,14 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from .. import segmentation
-from .._progress import Progress
-from .folders import fold
-from .images import naming
-from .inputs import Inputs
-from .records import Record, digest, model_digest
-from .reports import ImageReport, measure
-from .results import result_paths, write_result
+from pam_seg import segmentation
+from pam_seg._util.progress import Progress
+from pam_seg.files.folders import fold
+from pam_seg.files.images import naming
+from pam_seg.files.inputs import Inputs
+from pam_seg.files.records import Record, digest, model_digest
+from pam_seg.files.reports import ImageReport, measure
+from pam_seg.files.results import result_paths, write_result
 
 
 @dataclass(frozen=True)

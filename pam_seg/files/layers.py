@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .formats import read_header
-from .images import ChannelAxis, ImageFile, decode_image, full_scale
+from pam_seg.files.formats import read_header
+from pam_seg.files.images import ChannelAxis, ImageFile, decode_image, full_scale
 
 
 def read_layer(path: Path, image: ImageFile) -> ImageFile:

@@ -5,9 +5,9 @@ import json
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from .. import segmentation
-from .._atomic import atomic_path
-from .reports import ImageReport
+from pam_seg import segmentation
+from pam_seg._util.atomic import atomic_path
+from pam_seg.files.reports import ImageReport
 
 _FOLDER = ".pam-seg"
 

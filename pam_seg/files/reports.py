@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import segmentation
-from .._atomic import atomic_path
+from pam_seg import segmentation
+from pam_seg._util.atomic import atomic_path
 
 _MEASURES = (
     "mean_uncertainty",

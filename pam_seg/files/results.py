@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import plots, segmentation
-from .._atomic import atomic_path
-from .formats.photo import write_png, write_tiff
-from .images import ImageFile, full_scale
+from pam_seg import plots, segmentation
+from pam_seg._util.atomic import atomic_path
+from pam_seg.files.formats.photo import write_png, write_tiff
+from pam_seg.files.images import ImageFile, full_scale
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

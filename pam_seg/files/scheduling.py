@@ -6,11 +6,11 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
-from .. import mrf
-from .._parallel import ordered_map, worker_count
-from .images import count_pixels
-from .inputs import Inputs
-from .reports import Failure
+from pam_seg._util import memory
+from pam_seg._util.parallel import ordered_map, worker_count
+from pam_seg.files.images import count_pixels
+from pam_seg.files.inputs import Inputs
+from pam_seg.files.reports import Failure
 
 T = TypeVar("T")
 
@@ -22,7 +22,7 @@ def images_at_once(image: Path, inputs: Inputs, workers: int | None) -> int:
     """Return how many images of this one's size fit in memory side by side: 1 to `workers`."""
     try:
         need = _BYTES_PER_PIXEL * count_pixels(image, inputs.channel_axis, inputs.series)
-        return mrf.affordable_workers(worker_count(workers), need, 0, "an image")
+        return memory.affordable_workers(worker_count(workers), need, 0, "an image")
     except (ValueError, OSError, ImportError, MemoryError):
         return 1  # Its own task says what is wrong, if anything is.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .images import ImageFile, full_scale
+from pam_seg.files.images import ImageFile, full_scale
 
 _GREEN_HUES = (68, 170)
 _RED_HUES = (330, 22)

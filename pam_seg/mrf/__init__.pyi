@@ -14,9 +14,6 @@ from .learning import MomentFit as MomentFit
 from .learning import NotConvergedWarning as NotConvergedWarning
 from .learning import match_moments as match_moments
 from .linear import LinearEnergy as LinearEnergy
-from .memory import affordable_workers as affordable_workers
-from .memory import require_cells as require_cells
-from .memory import require_memory as require_memory
 from .neighbourhoods import contrast_edges as contrast_edges
 from .neighbourhoods import neighbour_offsets as neighbour_offsets
 from .online import CutOracle as CutOracle

@@ -7,9 +7,8 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pam_seg._util.memory import require_cells
 from pam_seg.cut import Offset, edge_ends
-
-from .memory import require_cells
 
 
 class Energy(ABC):

@@ -10,12 +10,11 @@ from typing import NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from pam_seg import cut
-from pam_seg._parallel import ordered_map, worker_count
-from pam_seg._progress import Progress, track
+from pam_seg._util.memory import affordable_workers, require_memory
+from pam_seg._util.parallel import ordered_map, worker_count
+from pam_seg._util.progress import Progress, track
 from pam_seg.experts import Gumbel, NoiseLaw, Sampler, perturb_and_minimize
-
-from .energy import Energy, GraphEnergy, GridEnergy, as_floats
-from .memory import affordable_workers, require_memory
+from pam_seg.mrf.energy import Energy, GraphEnergy, GridEnergy, as_floats
 
 T = TypeVar("T")
 Noise: TypeAlias = NoiseLaw | Sampler | None

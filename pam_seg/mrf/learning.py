@@ -13,15 +13,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pam_seg._parallel import ordered_map
-from pam_seg._progress import Progress, track
+from pam_seg._util.parallel import ordered_map
+from pam_seg._util.progress import Progress, track
 from pam_seg.experts import perturb_and_minimize
-
-from ._moment_gap import MomentGap, moment_gap
-from ._newton import StochasticNewton
-from .energy import GridEnergy, as_floats
-from .inference import Noise, Seed, _sampler, minimize
-from .linear import LinearEnergy
+from pam_seg.mrf.energy import GridEnergy, as_floats
+from pam_seg.mrf.inference import Noise, Seed, _sampler, minimize
+from pam_seg.mrf.linear import LinearEnergy
+from pam_seg.mrf.moment_gap import MomentGap, moment_gap
+from pam_seg.mrf.newton import StochasticNewton
 
 # The largest remaining step, as a share of the energy's size, that counts as converged.
 _TOLERANCE = 0.1

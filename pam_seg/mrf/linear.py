@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pam_seg.cut import Offset, edge_ends
-
-from .energy import GridEnergy, as_floats
+from pam_seg.mrf.energy import GridEnergy, as_floats
 
 Ends = tuple[slice, ...]
 

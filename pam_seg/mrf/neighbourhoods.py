@@ -8,10 +8,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pam_seg._util.memory import require_cells
 from pam_seg.cut import Offset, edge_ends
-
-from .energy import as_floats
-from .memory import require_cells
+from pam_seg.mrf.energy import as_floats
 
 # For each number of axes: the neighbourhoods that step along at most 1, 2, 3 axes at once.
 _NEIGHBOURS = {1: (2,), 2: (4, 8), 3: (6, 18, 26)}

@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 
 from pam_seg.cut import Offset, edge_ends
 from pam_seg.experts import Guarantee, Gumbel, NoiseLaw, Oracle, OracleLeader, Sampler, Uniform
-
-from .energy import GridEnergy
-from .inference import Seed, minimize
-from .neighbourhoods import neighbour_offsets
+from pam_seg.mrf.energy import GridEnergy
+from pam_seg.mrf.inference import Seed, minimize
+from pam_seg.mrf.neighbourhoods import neighbour_offsets
 
 
 class CutOracle(Oracle):

@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from . import _look as look
+from pam_seg.plots import look
 
 if TYPE_CHECKING:
-    from ..mrf import History
-    from ..segmentation import Evaluation
+    from pam_seg.mrf import History
+    from pam_seg.segmentation import Evaluation
 
 _BLUE = "#23568f"
 _MOST_NAMES = 20  # ten colours in two line styles

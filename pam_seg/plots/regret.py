@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from . import _look as look
-from .charts import _style
+from pam_seg.plots import look
+from pam_seg.plots.charts import _style
 
 if TYPE_CHECKING:
-    from ..experts import Comparison
+    from pam_seg.experts import Comparison
 
 _COLUMNS = 4
 _EXPERT_COLOURS = ("#23568f", "#2b9a9c", "#93d07a", "#f2c14e", "#f8855f", "#b3367a", "#4d1670")

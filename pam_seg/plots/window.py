@@ -10,13 +10,13 @@ import numpy as np
 from matplotlib.backend_bases import MouseButton
 from matplotlib.figure import Figure
 
-from ..segmentation import DEFAULT_SAMPLES
-from ._refresher import Refresher, Update
-from ._screen import TOOL_COLOURS, Screen
-from ._viewport import Point, Viewport
+from pam_seg.plots.refresher import Refresher, Update
+from pam_seg.plots.screen import TOOL_COLOURS, Screen
+from pam_seg.plots.viewport import Point, Viewport
+from pam_seg.segmentation import DEFAULT_SAMPLES
 
 if TYPE_CHECKING:
-    from ..segmentation import Editor, Segmentation
+    from pam_seg.segmentation import Editor, Segmentation
 
 _POLL_MILLISECONDS = 20
 _ZOOM = 1.4

@@ -11,12 +11,12 @@ from .learning.fitting import fit as fit
 from .model import Model as Model
 from .result import Area as Area
 from .result import Segmentation as Segmentation
-from .scoring._trials import Failure as Failure
 from .scoring.clicks import ClickCounts as ClickCounts
 from .scoring.clicks import count_clicks as count_clicks
 from .scoring.clicks import next_click as next_click
 from .scoring.evaluation import Evaluation as Evaluation
 from .scoring.evaluation import evaluate as evaluate
+from .scoring.trials import Failure as Failure
 from .segmenter import Segmenter as Segmenter
 from .segmenter import segment as segment
 

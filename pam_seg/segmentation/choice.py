@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pam_seg._parallel import ordered_map
+from pam_seg._util.parallel import ordered_map
 from pam_seg.experts import Prot
 from pam_seg.experts.unbounded import PROT_CONSTANT, Gamma
-
-from .example import ExampleSource, load_example
+from pam_seg.segmentation.example import ExampleSource, load_example
 
 if TYPE_CHECKING:
-    from .model import Model
+    from pam_seg.segmentation.model import Model
 
 
 class ModelChooser:

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._progress import Progress
-from ..mrf import Seed
-from . import DEFAULT_SAMPLES, hint_file
-from .hints import Box, Hints, as_mask
-from .inputs import ChannelAxis, hinted_shape, resolve_channel_axis
-from .model import Model
-from .result import Segmentation
-from .segmenter import Segmenter
+from pam_seg._util.progress import Progress
+from pam_seg.mrf import Seed
+from pam_seg.segmentation import DEFAULT_SAMPLES, hint_file
+from pam_seg.segmentation.hints import Box, Hints, as_mask
+from pam_seg.segmentation.inputs import ChannelAxis, hinted_shape, resolve_channel_axis
+from pam_seg.segmentation.model import Model
+from pam_seg.segmentation.result import Segmentation
+from pam_seg.segmentation.segmenter import Segmenter
 
 Where = ArrayLike | tuple[int | slice | np.ndarray, ...]
 

@@ -6,12 +6,18 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .hints import Box, Hints, as_mask
-from .inputs import ChannelAxis, as_cues, as_spacing, channels_last, resolve_channel_axis
+from pam_seg.segmentation.hints import Box, Hints, as_mask
+from pam_seg.segmentation.inputs import (
+    ChannelAxis,
+    as_cues,
+    as_spacing,
+    channels_last,
+    resolve_channel_axis,
+)
 
 if TYPE_CHECKING:
-    from .model import Model
-    from .segmenter import Segmenter
+    from pam_seg.segmentation.model import Model
+    from pam_seg.segmentation.segmenter import Segmenter
 
 
 class Example:
@@ -64,7 +70,7 @@ class Example:
 
     def segmenter(self, model: "Model | None" = None) -> "Segmenter":
         """Return a `Segmenter` for this example's image."""
-        from .segmenter import Segmenter
+        from pam_seg.segmentation.segmenter import Segmenter
 
         return Segmenter(
             self.image, model=model, cues=self.cues, spacing=self.spacing, channel_axis=-1

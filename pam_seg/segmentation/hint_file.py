@@ -19,9 +19,9 @@ from typing import Any
 import numpy as np
 from PIL import Image, PngImagePlugin
 
-from .._atomic import atomic_path
-from .hints import Hints
-from .inputs import hinted_shape
+from pam_seg._util.atomic import atomic_path
+from pam_seg.segmentation.hints import Hints
+from pam_seg.segmentation.inputs import hinted_shape
 
 FOREGROUND, BACKGROUND = 1, 2
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .hints import Hints, as_real_array, require_finite, require_slices
+from pam_seg.segmentation.hints import Hints, as_real_array, require_finite, require_slices
 
 ChannelAxis: TypeAlias = int | Literal["auto"] | None
 

@@ -7,17 +7,17 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._atomic import atomic_path
-from ..mrf import LinearEnergy
-from . import model_file
-from .cues.canvas import CUE_VERSIONS
-from .cues.cascade import Cascade
-from .cues.classifier import PixelClassifier
-from .example import Example
-from .hints import Hints, Kind
+from pam_seg._util.atomic import atomic_path
+from pam_seg.mrf import LinearEnergy
+from pam_seg.segmentation import model_file
+from pam_seg.segmentation.cues.canvas import CUE_VERSIONS
+from pam_seg.segmentation.cues.cascade import Cascade
+from pam_seg.segmentation.cues.classifier import PixelClassifier
+from pam_seg.segmentation.example import Example
+from pam_seg.segmentation.hints import Hints, Kind
 
 if TYPE_CHECKING:
-    from ..mrf import History
+    from pam_seg.mrf import History
 
 _NEEDS = {
     "scribbles": ("foreground", "foreground marks"),

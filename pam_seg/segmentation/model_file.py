@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
-from .cues.canvas import CUE_VERSIONS, EDGE_CUES
-from .cues.cascade import Cascade
-from .cues.classifier import PixelClassifier
-from .cues.network import Committee, Network, Stages
-from .cues.noise import INITIAL_SCALES
-from .hints import Kind
+from pam_seg.segmentation.cues.canvas import CUE_VERSIONS, EDGE_CUES
+from pam_seg.segmentation.cues.cascade import Cascade
+from pam_seg.segmentation.cues.classifier import PixelClassifier
+from pam_seg.segmentation.cues.network import Committee, Network, Stages
+from pam_seg.segmentation.cues.noise import INITIAL_SCALES
+from pam_seg.segmentation.hints import Kind
 
 if TYPE_CHECKING:
-    from .model import Model
+    from pam_seg.segmentation.model import Model
 
 FORMAT = "pam_seg model"
 VERSION = 1

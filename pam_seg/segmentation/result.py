@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._parallel import computed_once, worker_count
-from .._progress import Progress
-from ..mrf import GridEnergy, Seed, iter_samples, sample
-from . import DEFAULT_SAMPLES
-from .cues.colours import Floats
-from .cues.noise import RegionNoise
-from .hints import Hints
-from .model import Model
-from .suggestions import SampleSketch
+from pam_seg._util.parallel import computed_once, worker_count
+from pam_seg._util.progress import Progress
+from pam_seg.mrf import GridEnergy, Seed, iter_samples, sample
+from pam_seg.segmentation import DEFAULT_SAMPLES
+from pam_seg.segmentation.cues.colours import Floats
+from pam_seg.segmentation.cues.noise import RegionNoise
+from pam_seg.segmentation.hints import Hints
+from pam_seg.segmentation.model import Model
+from pam_seg.segmentation.suggestions import SampleSketch
 
 
 class Area(NamedTuple):
@@ -133,7 +133,7 @@ class Segmentation:
         return self._sketch
 
     def _repr_png_(self) -> bytes:
-        from .. import plots
+        from pam_seg import plots
 
         picture = io.BytesIO()
         plots.overview(self).save(picture, "png")

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._progress import Progress
-from ..mrf import Seed, minimize, require_memory
-from . import DEFAULT_SAMPLES
-from .cues.blas import single_threaded
-from .cues.canvas import Canvas, Verdict
-from .cues.evidence import window_of
-from .cues.noise import RegionNoise
-from .hints import Box, Hints
-from .inputs import (
+from pam_seg._util.blas import single_threaded
+from pam_seg._util.memory import require_memory
+from pam_seg._util.progress import Progress
+from pam_seg.mrf import Seed, minimize
+from pam_seg.segmentation import DEFAULT_SAMPLES
+from pam_seg.segmentation.cues.canvas import Canvas, Verdict
+from pam_seg.segmentation.cues.evidence import window_of
+from pam_seg.segmentation.cues.noise import RegionNoise
+from pam_seg.segmentation.hints import Box, Hints
+from pam_seg.segmentation.inputs import (
     ChannelAxis,
     as_cues,
     as_spacing,
@@ -23,8 +24,8 @@ from .inputs import (
     hinted_shape,
     resolve_channel_axis,
 )
-from .model import Model
-from .result import Segmentation
+from pam_seg.segmentation.model import Model
+from pam_seg.segmentation.result import Segmentation
 
 # The colours, cues and energy of one pixel; the solver asks for its own share.
 _BYTES_PER_PIXEL = 100

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from .cues.grids import coarse_shape
-from .hints import Box
+from pam_seg.segmentation.cues.grids import coarse_shape
+from pam_seg.segmentation.hints import Box
 
 _SKETCH_CELLS = {2: 20_000, 3: 60_000}
 _MAX_KEPT = 64

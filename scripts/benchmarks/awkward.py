@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from benchmarks.measuring import Rows, race_cut, versus
+from benchmarks.photos import Photo, terms
 from pam_seg.mrf import neighbour_offsets
-
-from .measuring import Rows, race_cut, versus
-from .photos import Photo, terms
 
 SIDE = 401
 SHAPE = SIDE, SIDE

@@ -5,10 +5,9 @@ from functools import partial
 import numpy as np
 
 import pam_seg as ps
+from benchmarks.measuring import Rows, pymaxflow_cut, race_cut, seconds, versus
+from benchmarks.photos import REGIMES, Photo, terms, volume
 from pam_seg.experts import Gumbel
-
-from .measuring import Rows, pymaxflow_cut, race_cut, seconds, versus
-from .photos import REGIMES, Photo, terms, volume
 
 N_SAMPLES = 64
 # PyMaxflow's samples are independent runs, so a few give the time of all.

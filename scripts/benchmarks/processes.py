@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from .measuring import Rows, duration, seconds
-from .photos import Photo
+from benchmarks.measuring import Rows, duration, seconds
+from benchmarks.photos import Photo
 
 PAM_SEG = Path(sys.executable).with_name("pam-seg")
 GRABCUT = Path(__file__).with_name("grabcut.py")

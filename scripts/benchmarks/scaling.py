@@ -6,9 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import pam_seg as ps
-
-from .measuring import Rows, duration, footprint, in_fresh_process, pymaxflow_cut
-from .photos import Photo, terms, volume
+from benchmarks.measuring import Rows, duration, footprint, in_fresh_process, pymaxflow_cut
+from benchmarks.photos import Photo, terms, volume
 
 MEGAPIXELS = 0.1, 0.3, 1, 3, 10
 

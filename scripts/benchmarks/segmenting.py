@@ -5,13 +5,12 @@ import warnings
 import numpy as np
 
 import pam_seg as ps
-
-from .measuring import Rows, duration, seconds, versus
-from .photos import Photo
+from benchmarks.measuring import Rows, duration, seconds, versus
+from benchmarks.photos import Photo
 
 
 def against_grabcut(photos: list[Photo]) -> Rows:
-    from .grabcut import grabcut  # only this section needs OpenCV
+    from benchmarks.grabcut import grabcut  # only this section needs OpenCV
 
     peer = [seconds(grabcut, *photo, repeats=1) for photo in photos]
     for name, options in {

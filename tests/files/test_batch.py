@@ -183,7 +183,7 @@ def test_images_that_cannot_share_the_memory_share_no_time(monkeypatch, fitting,
         return real(self, workers)
 
     monkeypatch.setattr(job.Job, "run", watched)
-    monkeypatch.setattr(ps.mrf, "affordable_workers", lambda *_: fitting)
+    monkeypatch.setattr("pam_seg._util.memory.affordable_workers", lambda *_: fitting)
     assert not run(workers=3).failures
     assert len({thread for thread, _ in calls}) == fitting
     assert {workers for _, workers in calls} == {cores_each}

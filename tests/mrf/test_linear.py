@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pam_seg as ps
-from pam_seg.mrf._moment_gap import moment_gap
+from pam_seg.mrf.moment_gap import moment_gap
 
 
 @st.composite

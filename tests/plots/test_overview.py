@@ -7,8 +7,8 @@ import pytest
 from PIL import ImageColor
 
 import pam_seg as ps
-from pam_seg.plots import _look as look
-from pam_seg.plots._overview import _planes
+from pam_seg.plots import look
+from pam_seg.plots.overview_picture import _planes
 
 
 def made_up(shape, channels=1, dtype=np.uint8, samples=True, spacing=None, **hints):

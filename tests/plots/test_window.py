@@ -9,7 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import pam_seg as ps
-from pam_seg.plots._refresher import Refresher
+from pam_seg.plots.refresher import Refresher
 from pam_seg.segmentation import load_hints
 
 DISC = np.hypot(*(np.indices((30, 40)) - np.reshape([15, 20], (2, 1, 1)))) < 9

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from .header import Header
+from pam_seg.files.formats.header import Header
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -12,13 +12,13 @@ def read_header(path: Path, series: int | None = None) -> Header:
     with path.open("rb") as file:
         signature = file.read(4)
     if signature in _TIFF_SIGNATURES:
-        from . import tiff
+        from pam_seg.files.formats import tiff
 
         return tiff.read_header(path, series)
     if path.name.lower().endswith((".nii", ".nii.gz")):
-        from . import nifti
+        from pam_seg.files.formats import nifti
 
         return nifti.read_header(path)
-    from . import npy, photo
+    from pam_seg.files.formats import npy, photo
 
     return (npy if signature == b"\x93NUM" else photo).read_header(path)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from .header import Decoded, Header
+from pam_seg.files.formats.header import Decoded, Header
 
 try:
     import nibabel

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .header import Decoded, Header
+from pam_seg.files.formats.header import Decoded, Header
 
 
 def read_header(path: Path) -> Header:

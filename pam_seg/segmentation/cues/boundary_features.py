@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .colours import Floats
-from .regions import Regions, group_sums
+from pam_seg.segmentation.cues.colours import Floats
+from pam_seg.segmentation.cues.regions import Regions, group_sums
 
 _LEVELS = (400, 100, 25)
 

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..._parallel import computed_once, raise_if_cancelled
-from ...cut import Offset
-from ...mrf import LinearEnergy, contrast_edges
-from ..hints import Box, Hints
-from .blas import single_threaded
-from .colours import Floats
-from .grids import interpolate
-from .network import log_odds
-from .noise import NoiseLayout, embedded
-from .scene import Scene
+from pam_seg._util.blas import single_threaded
+from pam_seg._util.parallel import computed_once, raise_if_cancelled
+from pam_seg.cut import Offset
+from pam_seg.mrf import LinearEnergy, contrast_edges
+from pam_seg.segmentation.cues.colours import Floats
+from pam_seg.segmentation.cues.grids import interpolate
+from pam_seg.segmentation.cues.network import log_odds
+from pam_seg.segmentation.cues.noise import NoiseLayout, embedded
+from pam_seg.segmentation.cues.scene import Scene
+from pam_seg.segmentation.hints import Box, Hints
 
 T = TypeVar("T")
 

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from ..._parallel import raise_if_cancelled
-from ..hints import Hints
-from .boundary_features import boundary_features
-from .canvas import Canvas, Verdict
-from .cell_features import CellFeatures
-from .colours import Floats
-from .evidence import Evidence, coarsened, cropped
-from .mark_priors import discourage_strays, honour_clicks
-from .network import Stages
-from .noise import NoiseLayout, Parts
-from .region_features import RegionFeatures
-from .region_graph import RegionGraph
-from .scene import Scene
+from pam_seg._util.parallel import raise_if_cancelled
+from pam_seg.segmentation.cues.boundary_features import boundary_features
+from pam_seg.segmentation.cues.canvas import Canvas, Verdict
+from pam_seg.segmentation.cues.cell_features import CellFeatures
+from pam_seg.segmentation.cues.colours import Floats
+from pam_seg.segmentation.cues.evidence import Evidence, coarsened, cropped
+from pam_seg.segmentation.cues.mark_priors import discourage_strays, honour_clicks
+from pam_seg.segmentation.cues.network import Stages
+from pam_seg.segmentation.cues.noise import NoiseLayout, Parts
+from pam_seg.segmentation.cues.region_features import RegionFeatures
+from pam_seg.segmentation.cues.region_graph import RegionGraph
+from pam_seg.segmentation.cues.scene import Scene
+from pam_seg.segmentation.hints import Hints
 
 BOUNDARY_STAGE = 0
 REGION_STAGES = slice(1, 3)

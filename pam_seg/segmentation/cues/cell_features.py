@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..._jit import kernel
-from .colours import Floats
-from .evidence import Evidence
-from .grids import directions
-from .network import log_odds, sigmoid
-from .region_features import palette_log_ratio
-from .scene import Scene
+from pam_seg._util.jit import kernel
+from pam_seg.segmentation.cues.colours import Floats
+from pam_seg.segmentation.cues.evidence import Evidence
+from pam_seg.segmentation.cues.grids import directions
+from pam_seg.segmentation.cues.network import log_odds, sigmoid
+from pam_seg.segmentation.cues.region_features import palette_log_ratio
+from pam_seg.segmentation.cues.scene import Scene
 
 _RINGS = (1.3, 3.0, 6.0, 12.0)
 _RING_SIZE = 8

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..._parallel import raise_if_cancelled
-from ..hints import Box, Hints
-from .canvas import Canvas, Verdict
-from .colours import Floats, normalised
-from .network import Stages, sigmoid
-from .noise import NoiseLayout
+from pam_seg._util.parallel import raise_if_cancelled
+from pam_seg.segmentation.cues.canvas import Canvas, Verdict
+from pam_seg.segmentation.cues.colours import Floats, normalised
+from pam_seg.segmentation.cues.network import Stages, sigmoid
+from pam_seg.segmentation.cues.noise import NoiseLayout
+from pam_seg.segmentation.hints import Box, Hints
 
 _SIGMAS = (0.7, 1.5, 3.0, 6.0, 12.0)
 _HALO = {2: 48, 3: 24}

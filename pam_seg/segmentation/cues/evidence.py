@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..hints import Box, Hints
-from .grids import Coarsening
-from .regions import Regions
+from pam_seg.segmentation.cues.grids import Coarsening
+from pam_seg.segmentation.cues.regions import Regions
+from pam_seg.segmentation.hints import Box, Hints
 
 _WINDOW_MARGIN = 0.3
 _LEAST_MARGIN = 16

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..._jit import kernel
-from .colours import Floats
+from pam_seg._util.jit import kernel
+from pam_seg.segmentation.cues.colours import Floats
 
 
 def coarse_shape(shape: tuple[int, ...], spacing: tuple[float, ...], cells: int) -> tuple[int, ...]:

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from .colours import Floats
-from .scene import Scene
+from pam_seg.segmentation.cues.colours import Floats
+from pam_seg.segmentation.cues.scene import Scene
 
 _REACH = 0.022  # of the image's side
 _LEAST_REACH = 1.5  # cells

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._jit import kernel
-from .colours import Floats
+from pam_seg._util.jit import kernel
+from pam_seg.segmentation.cues.colours import Floats
 
 Labels = NDArray[np.uint32]
 

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from .colours import Floats
+from pam_seg.segmentation.cues.colours import Floats
 
 _HIDDEN = (32, 16)
 _BATCH = 512

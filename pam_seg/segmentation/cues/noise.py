@@ -10,9 +10,9 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..hints import Box
-from .colours import Floats
-from .grids import interpolate, smooth_field
+from pam_seg.segmentation.cues.colours import Floats
+from pam_seg.segmentation.cues.grids import interpolate, smooth_field
+from pam_seg.segmentation.hints import Box
 
 #: The components' standard deviations before `fit` has chosen them.
 INITIAL_SCALES = {"image": 1.1, "parts": 1.3, "local": 1.9}

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from .colours import Floats
-from .evidence import Evidence
-from .network import log_odds, sigmoid
-from .region_graph import FAR, RegionGraph
-from .regions import Regions, squared_distances
+from pam_seg.segmentation.cues.colours import Floats
+from pam_seg.segmentation.cues.evidence import Evidence
+from pam_seg.segmentation.cues.network import log_odds, sigmoid
+from pam_seg.segmentation.cues.region_graph import FAR, RegionGraph
+from pam_seg.segmentation.cues.regions import Regions, squared_distances
 
 _MAX_SEEDS = 120
 _STAR_STEPS = np.linspace(0.1, 0.9, 7, dtype=np.float32)

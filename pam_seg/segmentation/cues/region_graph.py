@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from scipy import linalg
 from scipy.sparse import csgraph
 
-from .colours import Floats
-from .grids import directions
-from .network import sigmoid
-from .regions import Regions, squared_distances
+from pam_seg.segmentation.cues.colours import Floats
+from pam_seg.segmentation.cues.grids import directions
+from pam_seg.segmentation.cues.network import sigmoid
+from pam_seg.segmentation.cues.regions import Regions, squared_distances
 
 FAR = 3.0  # the distance to a set that is empty
 _LEVELS = (350, 90, 24, 7)

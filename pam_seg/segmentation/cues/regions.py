@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .colours import Floats
-from .merging import Labels, merge_cheapest, superpixels
+from pam_seg.segmentation.cues.colours import Floats
+from pam_seg.segmentation.cues.merging import Labels, merge_cheapest, superpixels
 
 _PALETTE_SIZE = 80
 _FRAGMENTS_PER_REGION = 12

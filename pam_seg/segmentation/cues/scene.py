@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..._parallel import computed_once
-from .colours import Floats, perceptual
-from .grids import Coarsening, coarse_shape
-from .regions import Regions
+from pam_seg._util.parallel import computed_once
+from pam_seg.segmentation.cues.colours import Floats, perceptual
+from pam_seg.segmentation.cues.grids import Coarsening, coarse_shape
+from pam_seg.segmentation.cues.regions import Regions
 
 # Networks see every image at about this many cells, so that cost and meaning do not grow with size.
 _WORKING_CELLS = {2: 160_000, 3: 400_000}

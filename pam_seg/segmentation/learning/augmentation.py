@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..cues.colours import Floats, normalised
-from ..cues.evidence import cropped
-from ..example import Example
-from ..hints import Box
+from pam_seg.segmentation.cues.colours import Floats, normalised
+from pam_seg.segmentation.cues.evidence import cropped
+from pam_seg.segmentation.example import Example
+from pam_seg.segmentation.hints import Box
 
 
 def _random_crop(example: Example, rng: np.random.Generator) -> Box:

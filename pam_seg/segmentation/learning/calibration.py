@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ...mrf import LinearEnergy, MomentFit, NotConvergedWarning, iter_samples, match_moments
-from ..cues.canvas import Canvas, Verdict
-from ..cues.classifier import pixel_verdict
-from ..cues.noise import INITIAL_SCALES, RegionNoise
-from ..example import Example, ExampleSource, load_example
-from ..model import Model
-from ..scoring.metrics import interval_score
-from .reduction import part_of, random_tile, reduced
-from .training import Pool
+from pam_seg.mrf import LinearEnergy, MomentFit, NotConvergedWarning, iter_samples, match_moments
+from pam_seg.segmentation.cues.canvas import Canvas, Verdict
+from pam_seg.segmentation.cues.classifier import pixel_verdict
+from pam_seg.segmentation.cues.noise import INITIAL_SCALES, RegionNoise
+from pam_seg.segmentation.example import Example, ExampleSource, load_example
+from pam_seg.segmentation.learning.reduction import part_of, random_tile, reduced
+from pam_seg.segmentation.learning.training import Pool
+from pam_seg.segmentation.model import Model
+from pam_seg.segmentation.scoring.metrics import interval_score
 
 # Steps and batch size of moment matching. The last run follows only if the second has not settled.
 _ROUGH_RUN = (30, 4)

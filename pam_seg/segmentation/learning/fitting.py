@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._progress import Progress
-from ...mrf import Seed
-from ..cues.canvas import CUE_VERSIONS, EDGE_CUES
-from ..cues.noise import INITIAL_SCALES
-from ..example import ExampleSource, load_example
-from ..hints import Kind
-from ..model import Model
-from .calibration import Case, calibrated
-from .training import FOLDS, Pool, train_networks
+from pam_seg._util.progress import Progress
+from pam_seg.mrf import Seed
+from pam_seg.segmentation.cues.canvas import CUE_VERSIONS, EDGE_CUES
+from pam_seg.segmentation.cues.noise import INITIAL_SCALES
+from pam_seg.segmentation.example import ExampleSource, load_example
+from pam_seg.segmentation.hints import Kind
+from pam_seg.segmentation.learning.calibration import Case, calibrated
+from pam_seg.segmentation.learning.training import FOLDS, Pool, train_networks
+from pam_seg.segmentation.model import Model
 
 _MAX_CASES = 160
 

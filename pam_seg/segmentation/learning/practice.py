@@ -6,19 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..cues.boundary_features import boundary_features
-from ..cues.cascade import BOUNDARY_STAGE, CELL_STAGES, REGION_STAGES, Cascade
-from ..cues.cell_features import CellFeatures
-from ..cues.classifier import PixelClassifier, pixel_features, with_halo
-from ..cues.colours import Floats, normalised
-from ..cues.evidence import Evidence, coarsened, cropped, window_of
-from ..cues.network import sigmoid
-from ..cues.region_features import RegionFeatures
-from ..cues.scene import Scene
-from ..example import Example
-from ..hints import Hints, Kind
-from .reduction import random_tile
-from .simulation import SimulatedUser
+from pam_seg.segmentation.cues.boundary_features import boundary_features
+from pam_seg.segmentation.cues.cascade import BOUNDARY_STAGE, CELL_STAGES, REGION_STAGES, Cascade
+from pam_seg.segmentation.cues.cell_features import CellFeatures
+from pam_seg.segmentation.cues.classifier import PixelClassifier, pixel_features, with_halo
+from pam_seg.segmentation.cues.colours import Floats, normalised
+from pam_seg.segmentation.cues.evidence import Evidence, coarsened, cropped, window_of
+from pam_seg.segmentation.cues.network import sigmoid
+from pam_seg.segmentation.cues.region_features import RegionFeatures
+from pam_seg.segmentation.cues.scene import Scene
+from pam_seg.segmentation.example import Example
+from pam_seg.segmentation.hints import Hints, Kind
+from pam_seg.segmentation.learning.reduction import random_tile
+from pam_seg.segmentation.learning.simulation import SimulatedUser
 
 Rows = tuple[NDArray[np.float16], Floats]
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..cues.classifier import TILE
-from ..cues.colours import normalised
-from ..cues.evidence import coarsened, cropped, window_of
-from ..cues.grids import Coarsening, coarse_shape
-from ..example import Example
-from ..hints import Box
+from pam_seg.segmentation.cues.classifier import TILE
+from pam_seg.segmentation.cues.colours import normalised
+from pam_seg.segmentation.cues.evidence import coarsened, cropped, window_of
+from pam_seg.segmentation.cues.grids import Coarsening, coarse_shape
+from pam_seg.segmentation.example import Example
+from pam_seg.segmentation.hints import Box
 
 _LARGE = 1_000_000
 _REDUCED = 400_000

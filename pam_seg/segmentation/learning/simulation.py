@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..._parallel import computed_once
-from ..cues.colours import Floats
-from ..cues.grids import smooth_field
-from ..cues.network import sigmoid
-from ..hints import Hints, Kind
+from pam_seg._util.parallel import computed_once
+from pam_seg.segmentation.cues.colours import Floats
+from pam_seg.segmentation.cues.grids import smooth_field
+from pam_seg.segmentation.cues.network import sigmoid
+from pam_seg.segmentation.hints import Hints, Kind
 
 Mask = NDArray[np.bool_]
 

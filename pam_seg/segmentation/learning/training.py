@@ -8,17 +8,17 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ..._parallel import ordered_map
-from ..._progress import Progress, track
-from ..cues.blas import single_threaded
-from ..cues.cascade import Cascade
-from ..cues.classifier import PixelClassifier
-from ..cues.network import Committee, Network, train_network
-from ..example import ExampleSource, load_example
-from ..hints import Kind
-from .augmentation import varied
-from .practice import Practice, Rows, classifier_rows
-from .reduction import reduced
+from pam_seg._util.blas import single_threaded
+from pam_seg._util.parallel import ordered_map
+from pam_seg._util.progress import Progress, track
+from pam_seg.segmentation.cues.cascade import Cascade
+from pam_seg.segmentation.cues.classifier import PixelClassifier
+from pam_seg.segmentation.cues.network import Committee, Network, train_network
+from pam_seg.segmentation.example import ExampleSource, load_example
+from pam_seg.segmentation.hints import Kind
+from pam_seg.segmentation.learning.augmentation import varied
+from pam_seg.segmentation.learning.practice import Practice, Rows, classifier_rows
+from pam_seg.segmentation.learning.reduction import reduced
 
 T = TypeVar("T")
 R = TypeVar("R")

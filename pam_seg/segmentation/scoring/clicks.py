@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._progress import Progress
-from ..example import Example, ExampleSource, load_example
-from ..hints import Hints
-from ._trials import Failure, Setting, run_trials
-from .metrics import iou
+from pam_seg._util.progress import Progress
+from pam_seg.segmentation.example import Example, ExampleSource, load_example
+from pam_seg.segmentation.hints import Hints
+from pam_seg.segmentation.scoring.metrics import iou
+from pam_seg.segmentation.scoring.trials import Failure, Setting, run_trials
 
 if TYPE_CHECKING:
-    from ...mrf import Seed
-    from ..model import Model
+    from pam_seg.mrf import Seed
+    from pam_seg.segmentation.model import Model
 
 
 def next_click(

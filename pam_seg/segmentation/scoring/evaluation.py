@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._progress import Progress
-from .. import DEFAULT_SAMPLES
-from ..example import Example, ExampleSource
-from . import metrics
-from ._trials import Failure, Setting, run_trials
-from .metrics import Reliability
+from pam_seg._util.progress import Progress
+from pam_seg.segmentation import DEFAULT_SAMPLES
+from pam_seg.segmentation.example import Example, ExampleSource
+from pam_seg.segmentation.scoring import metrics
+from pam_seg.segmentation.scoring.metrics import Reliability
+from pam_seg.segmentation.scoring.trials import Failure, Setting, run_trials
 
 if TYPE_CHECKING:
-    from ...mrf import Seed
-    from ..model import Model
-    from ..result import Segmentation
+    from pam_seg.mrf import Seed
+    from pam_seg.segmentation.model import Model
+    from pam_seg.segmentation.result import Segmentation
 
 _LEVEL = 0.95
 _SIZES = "area_low", "area", "area_high", "true_area"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
-    from ..segmentation import Hints, Segmentation
+    from pam_seg.segmentation import Hints, Segmentation
 
 
 @dataclass(frozen=True, eq=False)

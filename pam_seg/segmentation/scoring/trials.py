@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
-from ... import segmentation
-from ..._parallel import ordered_map, worker_count
-from ..._progress import Progress, track
-from ..example import Example, ExampleSource, load_example
+from pam_seg import segmentation
+from pam_seg._util.parallel import ordered_map, worker_count
+from pam_seg._util.progress import Progress, track
+from pam_seg.segmentation.example import Example, ExampleSource, load_example
 
 if TYPE_CHECKING:
-    from ...mrf import Seed
-    from ..model import Model
+    from pam_seg.mrf import Seed
+    from pam_seg.segmentation.model import Model
 
 T = TypeVar("T")
 

@@ -12,12 +12,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from . import _look as look
-from . import _panels as panels
-from ._panels import Plane, Size
+from pam_seg.plots import look, panels
+from pam_seg.plots.panels import Plane, Size
 
 if TYPE_CHECKING:
-    from ..segmentation import Hints, Segmentation
+    from pam_seg.segmentation import Hints, Segmentation
 
 _PAGE = 1120, 900  # the most room that the panels take together
 _MARGIN, _GAP, _HEADER, _CAPTION = 20, 16, 58, 46

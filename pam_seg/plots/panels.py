@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageDraw
 
-from . import _look as look
+from pam_seg.plots import look
 
 if TYPE_CHECKING:
-    from ..segmentation import Hints
+    from pam_seg.segmentation import Hints
 
 Size = tuple[int, int]  # width, height
 

@@ -9,12 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
 from matplotlib.widgets import Slider
 
-from . import _look as look
-from . import _panels as panels
-from ._viewport import Point, Viewport
+from pam_seg.plots import look, panels
+from pam_seg.plots.viewport import Point, Viewport
 
 if TYPE_CHECKING:
-    from ..segmentation import Hints
+    from pam_seg.segmentation import Hints
 
 TOOL_COLOURS = {"f": look.FOREGROUND, "b": look.BACKGROUND, "x": look.BOX, "e": look.RULE}
 _BUTTONS = {

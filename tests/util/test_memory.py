@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import pam_seg as ps
-from pam_seg.mrf import affordable_workers, memory, neighbour_offsets, require_memory
+from pam_seg._util import memory
+from pam_seg._util.memory import affordable_workers, require_memory
+from pam_seg.mrf import neighbour_offsets
 
 
 @pytest.fixture

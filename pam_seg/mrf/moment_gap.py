@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from .linear import LinearEnergy
+from pam_seg.mrf.linear import LinearEnergy
 
 
 @dataclass(frozen=True)

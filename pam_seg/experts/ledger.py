@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pam_seg._jit import kernel
+from pam_seg._util.jit import kernel
 
 _MAGNITUDE = 2**63 - 1
 

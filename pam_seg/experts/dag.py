@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pam_seg._jit import kernel
+from pam_seg._util.jit import kernel
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 CALLER = """
-from pam_seg._jit import kernel
+from pam_seg._util.jit import kernel
 from .callee import offset
 
 @kernel
@@ -15,7 +15,7 @@ def shifted(x):
     return x + offset()
 """
 CALLEE = """
-from pam_seg._jit import inline
+from pam_seg._util.jit import inline
 
 @inline
 def offset():

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import lsq_linear
 
-from ._moment_gap import MomentGap
+from pam_seg.mrf.moment_gap import MomentGap
 
 _MEMORY = 0.1  # the least weight of the newest batch in the running means
 _PATIENCE = 4  # reversals of direction that halve the first step size

@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 
-from ._look import slicing_axis
-from ._panels import Plane
+from pam_seg.plots.look import slicing_axis
+from pam_seg.plots.panels import Plane
 
 Point = tuple[float, float]  # row and column in the shown slice; pixel centres are whole
 

@@ -1,0 +1,11 @@
+"""Type aliases that several layers share."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+#: One slice for each spatial axis.
+Box: TypeAlias = tuple[slice, ...]
