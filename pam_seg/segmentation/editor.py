@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from pam_seg._util.progress import Progress
 from pam_seg.mrf import Seed
 from pam_seg.segmentation import DEFAULT_SAMPLES, hint_file
+from pam_seg.segmentation.channel_axis import ChannelAxis, resolve_channel_axis
 from pam_seg.segmentation.hints import Box, Hints, as_mask
-from pam_seg.segmentation.inputs import ChannelAxis, hinted_shape, resolve_channel_axis
+from pam_seg.segmentation.inputs import hinted_shape
 from pam_seg.segmentation.model import Model
 from pam_seg.segmentation.result import Segmentation
 from pam_seg.segmentation.segmenter import Segmenter

@@ -6,14 +6,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pam_seg.segmentation.channel_axis import ChannelAxis, resolve_channel_axis
 from pam_seg.segmentation.hints import Box, Hints, as_mask
-from pam_seg.segmentation.inputs import (
-    ChannelAxis,
-    as_cues,
-    as_spacing,
-    channels_last,
-    resolve_channel_axis,
-)
+from pam_seg.segmentation.inputs import as_cues, as_spacing, channels_last
 
 if TYPE_CHECKING:
     from pam_seg.segmentation.model import Model

@@ -3,61 +3,20 @@
 import math
 import operator
 from collections.abc import Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pam_seg.segmentation.hints import Hints, as_real_array, require_finite, require_slices
-
-ChannelAxis: TypeAlias = int | Literal["auto"] | None
+from pam_seg.segmentation.hints import Hints, as_real_array, require_finite
 
 MAX_PIXELS = 2**31 - 1
-# A last axis no longer than this reads as channels when nothing else tells.
-_USUAL_CHANNELS = 4
 
 
 def hinted_shape(hints: Hints) -> tuple[int, ...] | None:
     """Return the spatial shape that the hints' arrays imply, if there are any."""
     arrays = hints.foreground, hints.background, hints.probability
     return next((np.shape(array) for array in arrays if array is not None), None)
-
-
-def resolve_channel_axis(
-    shape: tuple[int, ...],
-    channel_axis: ChannelAxis,
-    *,
-    spatial_shape: tuple[int, ...] | None = None,
-    box: Any = None,
-    ndim: int | None = None,
-) -> int | None:
-    """Turn "auto" into an axis or None, going by a mask's shape, a box or a model's `ndim`."""
-    if channel_axis != "auto":
-        if isinstance(channel_axis, str):
-            raise ValueError(f"channel_axis must be an axis, None or 'auto'; got {channel_axis!r}")
-        return channel_axis
-    if len(shape) not in (3, 4):
-        return None
-    if spatial_shape is not None:
-        if spatial_shape == shape:
-            return None
-        if spatial_shape == shape[:-1] or spatial_shape != shape[1:]:
-            # A mismatch is reported later, with both shapes.
-            return None if len(spatial_shape) == len(shape) == 3 else -1
-    else:
-        ndim = ndim if box is None else len(require_slices(box))
-        if ndim == len(shape):
-            return None
-        if shape[-1] <= _USUAL_CHANNELS:
-            return -1
-        if ndim is None and len(shape) == 3 and shape[0] > _USUAL_CHANNELS:
-            return None
-        if ndim == len(shape) - 1 and 2 * shape[-1] <= min(shape[:-1]):
-            return -1
-    raise ValueError(
-        f"cannot tell which axis of an image of shape {shape} holds channels: pass channel_axis=0 "
-        "or channel_axis=-1, or channel_axis=None and hints with every axis if it is a volume"
-    )
 
 
 def channels_last(image: ArrayLike, channel_axis: int | None) -> NDArray[Any]:

@@ -87,6 +87,11 @@ class Model:
         return canvas.linear_energy(verdict, example.hints, example.cues, self.weights)
 
     @property
+    def needs_hints(self) -> bool:
+        """Whether hints must show the object; an automatic model finds it alone."""
+        return self.kind != "automatic"
+
+    @property
     def user_cues(self) -> list[str]:
         """The names of the cues that the user must supply."""
         return [name for name in self.weights if name not in CUE_VERSIONS]

@@ -12,18 +12,12 @@ from pam_seg._util.memory import require_memory
 from pam_seg._util.progress import Progress
 from pam_seg.mrf import Seed, minimize
 from pam_seg.segmentation import DEFAULT_SAMPLES
+from pam_seg.segmentation.channel_axis import ChannelAxis, resolve_channel_axis
 from pam_seg.segmentation.cues.canvas import Canvas, Verdict
 from pam_seg.segmentation.cues.evidence import window_of
 from pam_seg.segmentation.cues.noise import RegionNoise
 from pam_seg.segmentation.hints import Box, Hints
-from pam_seg.segmentation.inputs import (
-    ChannelAxis,
-    as_cues,
-    as_spacing,
-    channels_last,
-    hinted_shape,
-    resolve_channel_axis,
-)
+from pam_seg.segmentation.inputs import as_cues, as_spacing, channels_last, hinted_shape
 from pam_seg.segmentation.model import Model
 from pam_seg.segmentation.result import Segmentation
 
