@@ -7,12 +7,12 @@ from .examples import read_truth as read_truth
 from .images import ImageFile as ImageFile
 from .images import read_image as read_image
 from .inputs import Inputs as Inputs
-from .losses import ExpertTable as ExpertTable
-from .losses import read_experts as read_experts
 from .reports import Failure as Failure
 from .reports import ImageReport as ImageReport
 from .reports import write_table as write_table
 from .results import write_figure as write_figure
 from .results import write_result as write_result
-from .tables import Table as Table
-from .tables import read_table as read_table
+from .tables.losses import ExpertTable as ExpertTable
+from .tables.losses import read_experts as read_experts
+from .tables.reading import Table as Table
+from .tables.reading import read_table as read_table

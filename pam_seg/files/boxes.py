@@ -34,7 +34,7 @@ class BoxTable:
     """A table with the columns name, x0, y0, x1, y1, and z0, z1 for volumes."""
 
     def __init__(self, path: Path) -> None:
-        from pam_seg.files.tables import read_table
+        from pam_seg.files.tables.reading import read_table
 
         self._table = table = read_table(path)
         name = next((column for column in _NAME_COLUMNS if column in table), "name")

@@ -1,7 +1,7 @@
 import pytest
 
-from pam_seg.files import tables
-from pam_seg.files.tables import read_table
+from pam_seg.files.tables import reading
+from pam_seg.files.tables.reading import read_table
 
 
 @pytest.fixture
@@ -75,6 +75,6 @@ def test_faults_are_named(read, text, message):
 
 
 def test_an_oversized_file_is_refused(read, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 4)
+    monkeypatch.setattr(reading, "MAX_TABLE_BYTES", 4)
     with pytest.raises(ValueError, match="over the limit"):
         read("a,b\n1,2\n")

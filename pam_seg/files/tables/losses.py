@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pam_seg.files.tables import Table, is_number, read_table
+from pam_seg.files.tables.reading import Table, is_number, read_table
 
 _LABEL_NAME = re.compile(
     r"|#|t|id|index|row|step|round|trial|period|time|timestamp|date|datetime|hour|day|week|month"

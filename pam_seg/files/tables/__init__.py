@@ -1,0 +1,1 @@
+"""CSV tables: reading them as spreadsheets save them, and writing them."""
