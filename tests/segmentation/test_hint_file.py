@@ -1,10 +1,12 @@
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
 
+from pam_seg.files import Inputs
 from pam_seg.segmentation import Hints, hint_file, is_hints_file, load_hints, save_hints
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -50,6 +52,29 @@ def test_version_1_files_keep_their_meaning():
     assert np.argwhere(volume.foreground).tolist() == [[1, 2, 3]]
     assert volume.background is None
     np.testing.assert_array_equal(volume.probability, np.arange(48).reshape(2, 4, 6) / 64)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "box"),
+    [
+        ("photo.png", (5, 8), np.s_[1:4, 2:8]),
+        ("map.tif", (5, 8), np.s_[0:3, 1:6]),
+        ("scan.tif", (6, 5, 6), np.s_[1:3, 0:4, 2:6]),  # says ZYX, and holds a NIfTI's X, Y, Z
+    ],
+)
+def test_files_of_release_0_1_open_whole_beside_their_image(tmp_path, name, shape, box):
+    if len(shape) == 3:
+        image = tmp_path / "scan.nii"
+        nibabel.save(nibabel.Nifti1Image(np.ones(shape, "i2"), np.diag([-2, 1, 3, 1])), image)
+    else:
+        Image.new("L", shape[::-1]).save(image := tmp_path / "photo.png")
+    number = np.arange(np.prod(shape)).reshape(shape)
+    expected = {"foreground": number % 7 == 1, "background": number % 7 == 4, "box": box}
+    if name == "map.tif":
+        expected["probability"] = np.float32(number / number.size)
+    path = FIXTURES / f"hints_v1_{name}"
+    np.testing.assert_equal(load_hints(path).keywords(), expected)
+    np.testing.assert_equal(Inputs(scribbles=path).read(image)[1].keywords(), expected)
 
 
 def test_a_box_alone_needs_a_shape_and_keeps_it(tmp_path):
