@@ -1,6 +1,10 @@
+from . import cut as cut
 from . import experts as experts
 from . import files as files
+from . import gui as gui
+from . import mrf as mrf
 from . import plots as plots
+from . import segmentation as segmentation
 from .mrf import GraphEnergy as GraphEnergy
 from .mrf import GridEnergy as GridEnergy
 from .mrf import LinearEnergy as LinearEnergy

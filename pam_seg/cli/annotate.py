@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pam_seg import files, plots, segmentation
+from pam_seg import files, gui, segmentation
 from pam_seg.cli import options, output
 
 
@@ -27,7 +27,7 @@ def annotate(
     Hints are saved after every edit as STEM_hints.png or .tif, and are there again next time.
     """
     image, hints = inputs.read(path)
-    figure = plots.window_figure(f"pam-seg: {path.name}")
+    figure = gui.window_figure(f"pam-seg: {path.name}")
     folder = folder or path.parent / "annotations"
     stem = _own_stem(image)
     _prepare_folder(folder, stem, image, inputs)
@@ -49,7 +49,7 @@ def annotate(
         editor.load_hints(hints_path)  # as an edit, so that undo brings back the options' hints
 
     save = partial(files.write_result, image=image, folder=folder, stem=stem)
-    window = plots.AnnotationWindow(figure, editor, hints_path, save, n_samples=samples)
+    window = gui.AnnotationWindow(figure, editor, hints_path, save, n_samples=samples)
     window.run()
     if window.result_saved:
         output.print_line(f"The hints, the mask and the overview are in {folder}")
@@ -72,7 +72,7 @@ def _prepare_folder(
     folder: Path, stem: str, image: "files.ImageFile", inputs: "files.Inputs"
 ) -> None:
     """Fail now, before any stroke is drawn, if saving would fail or overwrite an input."""
-    from pam_seg.files.results import result_paths
+    from pam_seg.files.outputs.results import result_paths
 
     outputs = result_paths(image, folder, stem, probability=True, overview=True, cutout=False)
     for taken in inputs.hint_files([image.path]) & {path.resolve() for path in outputs.values()}:

@@ -69,7 +69,7 @@ def evaluate(
     rows = _click_scores(result) if clicks else result.scores
     images = [{"name": name} | scores for name, scores in zip(result.names, rows, strict=True)]
     bins = None if clicks or result.reliability is None else _bins(result.reliability)
-    unscored = [files.Failure(Path(name), f"{name}: {why}") for name, why in result.failures]
+    unscored = [files.FailedImage(Path(name), f"{name}: {why}") for name, why in result.failures]
     if into:
         files.write_table(into / "scores.csv", images[0], [image.values() for image in images])
         (into / "reliability.png").unlink(missing_ok=True)  # An earlier run's is out of date.

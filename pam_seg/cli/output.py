@@ -30,13 +30,13 @@ def print_error(text: str) -> None:
     print_note(f"Error: {' '.join(text.splitlines())}")
 
 
-def print_failures(failures: "Iterable[files.Failure]") -> None:
+def print_failures(failures: "Iterable[files.FailedImage]") -> None:
     """Name each image that failed, and why."""
     for failure in failures:
         print_error(failure.message)
 
 
-def exit_if(failures: "Sequence[files.Failure]") -> None:
+def exit_if(failures: "Sequence[files.FailedImage]") -> None:
     """Exit with status 1 if any image failed."""
     if failures:
         raise typer.Exit(1)

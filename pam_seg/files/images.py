@@ -14,7 +14,7 @@ from pam_seg import segmentation
 from pam_seg.files.folders import image_stem
 from pam_seg.files.formats import read_header
 from pam_seg.files.formats.header import Decoded, Header
-from pam_seg.files.limits import require_within_limits
+from pam_seg.files.formats.limits import require_within_limits
 
 ChannelAxis: TypeAlias = int | Literal["auto"] | None
 

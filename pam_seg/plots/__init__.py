@@ -1,4 +1,4 @@
-"""Figures and the annotation window."""
+"""Pictures of results, and charts."""
 
 import lazy_loader
 

@@ -2,5 +2,3 @@ from .charts import moment_gaps as moment_gaps
 from .charts import reliability as reliability
 from .overview_picture import overview as overview
 from .regret import regret_and_weights as regret_and_weights
-from .window import AnnotationWindow as AnnotationWindow
-from .window import window_figure as window_figure

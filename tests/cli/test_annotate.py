@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 from typer.testing import CliRunner
 
-from pam_seg import plots
+from pam_seg import gui
 from pam_seg.cli import app
 from pam_seg.segmentation import load_hints
 
@@ -36,7 +36,7 @@ def keys(monkeypatch):
         for key in pressed:
             canvas.callbacks.process("key_press_event", KeyEvent("key_press_event", canvas, key))
 
-    monkeypatch.setattr(plots, "window_figure", window_figure)
+    monkeypatch.setattr(gui, "window_figure", window_figure)
     monkeypatch.setattr("matplotlib.pyplot.show", show)
     return pressed
 

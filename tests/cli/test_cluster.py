@@ -84,7 +84,7 @@ def test_a_worker_is_killed_midway(run, discs, cluster):
 
 
 def test_a_scheduler_that_does_not_answer_gets_one_line(refuse, discs, monkeypatch):
-    monkeypatch.setattr("pam_seg.files.cluster._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("pam_seg.files.batch.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

@@ -12,7 +12,8 @@ import pytest
 from PIL import Image
 
 import pam_seg as ps
-from pam_seg.files import Inputs, job, segment_files
+from pam_seg.files import Inputs, segment_files
+from pam_seg.files.batch.task import ImageTask
 
 BOX = Inputs(box=(4, 4, 28, 24))
 
@@ -175,14 +176,14 @@ def test_a_full_disk_leaves_the_earlier_outputs_whole(monkeypatch):
 
 @pytest.mark.parametrize(("fitting", "cores_each"), [(1, 3), (3, 1)])
 def test_images_that_cannot_share_the_memory_share_no_time(monkeypatch, fitting, cores_each):
-    together, calls, real = threading.Barrier(fitting, timeout=20), [], job.Job.run
+    together, calls, real = threading.Barrier(fitting, timeout=20), [], ImageTask.run
 
     def watched(self, workers):
         together.wait()
         calls.append((threading.get_ident(), workers))
         return real(self, workers)
 
-    monkeypatch.setattr(job.Job, "run", watched)
+    monkeypatch.setattr(ImageTask, "run", watched)
     monkeypatch.setattr("pam_seg._util.memory.affordable_workers", lambda *_: fitting)
     assert not run(workers=3).failures
     assert len({thread for thread, _ in calls}) == fitting

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from pam_seg.files.formats.header import Decoded, Header, upright
-from pam_seg.files.limits import MAX_PIXELS
+from pam_seg.files.formats.limits import MAX_PIXELS
 
 # Pillow's own limit would refuse a 200-megapixel photo.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)

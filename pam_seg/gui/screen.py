@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
 from matplotlib.widgets import Slider
 
+from pam_seg.gui.viewport import Point, Viewport
 from pam_seg.plots import look, panels
-from pam_seg.plots.viewport import Point, Viewport
 
 if TYPE_CHECKING:
     from pam_seg.segmentation import Hints

@@ -1,6 +1,5 @@
 """What became of each image of a batch, and the table of it."""
 
-import csv
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pam_seg import segmentation
-from pam_seg._util.atomic import atomic_path
+from pam_seg.files.tables.writing import write_table
 
 _MEASURES = (
     "mean_uncertainty",
@@ -25,14 +24,14 @@ _MEASURES = (
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailedImage:
     """An image that could not be processed, and a message that names it and the cause."""
 
     image: Path
     message: str
 
     @classmethod
-    def of(cls, image: Path, error: Exception) -> "Failure":
+    def of(cls, image: Path, error: Exception) -> "FailedImage":
         """Word an exception."""
         cause = str(error) or type(error).__name__
         return cls(image, cause if cause.startswith(str(image)) else f"{image}: {cause}")
@@ -103,7 +102,9 @@ def least_certain_first(reports: Iterable[ImageReport]) -> list[ImageReport]:
     return sorted(reports, key=lambda report: (-(report.mean_uncertainty or 0), report.name))
 
 
-def write_summary(path: Path, reports: Iterable[ImageReport], failures: Iterable[Failure]) -> None:
+def write_summary(
+    path: Path, reports: Iterable[ImageReport], failures: Iterable[FailedImage]
+) -> None:
     """Write a CSV table with a row for each image, least certain first, and then the failures."""
     rows = [
         [report.name, *(getattr(report, name) for name in _MEASURES), str(report.image), None]
@@ -111,18 +112,3 @@ def write_summary(path: Path, reports: Iterable[ImageReport], failures: Iterable
     ]
     rows += [[f.image.name, *[None] * len(_MEASURES), str(f.image), f.message] for f in failures]
     write_table(path, ["name", *_MEASURES, "image", "error"], rows)
-
-
-def write_table(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write a CSV table in which no text is taken for a formula by a spreadsheet."""
-    with (
-        atomic_path(path) as partial,
-        partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-    ):
-        csv.writer(file).writerows(map(_cell, row) for row in (header, *rows))
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return "'" + value
-    return value

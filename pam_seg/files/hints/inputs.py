@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from pam_seg import segmentation
-from pam_seg.files import marks
-from pam_seg.files.boxes import BoxTable, box_slices
 from pam_seg.files.folders import PairedFolder
+from pam_seg.files.hints import marks
+from pam_seg.files.hints.boxes import BoxTable, box_slices
+from pam_seg.files.hints.layers import read_layer
 from pam_seg.files.images import ChannelAxis, ImageFile, naming, read_image
-from pam_seg.files.layers import read_layer
 
 PathLike: TypeAlias = str | os.PathLike[str]
 

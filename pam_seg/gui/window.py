@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.backend_bases import MouseButton
 from matplotlib.figure import Figure
 
-from pam_seg.plots.refresher import Refresher, Update
-from pam_seg.plots.screen import TOOL_COLOURS, Screen
-from pam_seg.plots.viewport import Point, Viewport
+from pam_seg.gui.refresher import Refresher, Update
+from pam_seg.gui.screen import TOOL_COLOURS, Screen
+from pam_seg.gui.viewport import Point, Viewport
 from pam_seg.segmentation import DEFAULT_SAMPLES
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pam_seg import segmentation
 from pam_seg._util.atomic import atomic_path
-from pam_seg.files.reports import ImageReport
+from pam_seg.files.batch.reports import ImageReport
 
 _FOLDER = ".pam-seg"
 

@@ -27,8 +27,8 @@ class Refresher:
     def __init__(self, cut: Callable[["Hints"], "Segmentation"], n_samples: int) -> None:
         self._cut, self._n_samples = cut, n_samples
         self._thread = ThreadPoolExecutor(1)
-        self._job: Future[None] | None = None
-        self._updates = [Update()]  # a new list for each request, so stale jobs write nowhere
+        self._future: Future[None] | None = None
+        self._updates = [Update()]  # a new list for each request, so stale work writes nowhere
 
     @property
     def latest(self) -> Update:
@@ -38,12 +38,12 @@ class Refresher:
         """Start on `hints`; None just stops the work in hand."""
         self._updates = [Update(final=hints is None)]
         if hints is not None:
-            self._job = self._thread.submit(self._work, hints, self._updates)
+            self._future = self._thread.submit(self._work, hints, self._updates)
 
     def wait(self) -> None:
         """Block until `latest` is final."""
-        if self._job is not None:
-            self._job.result()
+        if self._future is not None:
+            self._future.result()
 
     def close(self) -> None:
         self.request(None)

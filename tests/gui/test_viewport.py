@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from pam_seg.plots.viewport import Viewport
+from pam_seg.gui.viewport import Viewport
 
 inside = st.tuples(st.integers(0, 19), st.integers(0, 29))
 anywhere = st.tuples(st.floats(-50, 80), st.floats(-50, 80))

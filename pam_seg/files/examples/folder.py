@@ -11,13 +11,13 @@ import numpy as np
 
 from pam_seg import segmentation
 from pam_seg._util.progress import Progress, track
+from pam_seg.files.batch.reports import FailedImage
+from pam_seg.files.batch.scheduling import images_at_once, run_each
 from pam_seg.files.folders import PairedFolder, list_images
+from pam_seg.files.hints.inputs import Inputs, PathLike
+from pam_seg.files.hints.layers import read_layer
+from pam_seg.files.hints.marks import truth_marks
 from pam_seg.files.images import ImageFile, naming
-from pam_seg.files.inputs import Inputs, PathLike
-from pam_seg.files.layers import read_layer
-from pam_seg.files.marks import truth_marks
-from pam_seg.files.reports import Failure
-from pam_seg.files.scheduling import images_at_once, run_each
 
 _TRUTH_SUFFIXES = ("truth", "gt", "label", "labels", "seg", "segmentation")
 
@@ -30,7 +30,7 @@ class ExampleFolder:
     ----------
     examples : list of callable
         For `fit` and `evaluate`. Each reads its files when called, and returns an `Example`.
-    failures : list of Failure
+    failures : list of FailedImage
         The images that were left out.
     files : set of Path
         Everything that the examples read.
@@ -39,7 +39,7 @@ class ExampleFolder:
     """
 
     examples: list[Callable[[], "segmentation.Example"]]
-    failures: list[Failure]
+    failures: list[FailedImage]
     files: set[Path]
     workers: int
 
@@ -126,12 +126,12 @@ def read_examples(
             readers[image] = partial(_read_example, image, truth, inputs.for_image(image), values)
             files |= {image.resolve(), truth.resolve()}
         except ValueError as error:
-            failures.append(Failure.of(image, error))
+            failures.append(FailedImage.of(image, error))
     tasks = [(image, partial(_check, read)) for image, read in readers.items()]
     at_once = {image: images_at_once(image, inputs, workers) for image in readers}
     outcomes = run_each(tasks, min(at_once.values(), default=1), executor)
     for outcome in track(outcomes, len(tasks), "Reading", progress):
-        if isinstance(outcome, Failure):
+        if isinstance(outcome, FailedImage):
             failures.append(outcome)
             del readers[outcome.image], at_once[outcome.image]
     if not readers:

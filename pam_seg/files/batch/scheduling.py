@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from pam_seg._util import memory
 from pam_seg._util.parallel import ordered_map, worker_count
+from pam_seg.files.batch.reports import FailedImage
+from pam_seg.files.hints.inputs import Inputs
 from pam_seg.files.images import count_pixels
-from pam_seg.files.inputs import Inputs
-from pam_seg.files.reports import Failure
 
 T = TypeVar("T")
 
@@ -29,8 +29,8 @@ def images_at_once(image: Path, inputs: Inputs, workers: int | None) -> int:
 
 def run_each(
     tasks: Sequence[tuple[Path, Callable[[], T]]], workers: int | None, executor: Executor | None
-) -> Generator[T | Failure, None, None]:
-    """Yield the result of each image's task in order, or its Failure."""
+) -> Generator[T | FailedImage, None, None]:
+    """Yield the result of each image's task in order, or its FailedImage."""
     done = 0
     while done < len(tasks):
         outcomes = ordered_map(_attempt, tasks[done:], workers=workers, executor=executor)
@@ -41,12 +41,12 @@ def run_each(
                     yield outcome
         except Exception as error:  # The executor gave up, as Dask does on a task that kills.
             done += 1
-            yield Failure.of(tasks[done - 1][0], error)
+            yield FailedImage.of(tasks[done - 1][0], error)
 
 
-def _attempt(task: tuple[Path, Callable[[], T]]) -> T | Failure:
+def _attempt(task: tuple[Path, Callable[[], T]]) -> T | FailedImage:
     image, function = task
     try:
         return function()
     except Exception as error:
-        return Failure.of(image, error)
+        return FailedImage.of(image, error)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from pam_seg.files.hints.layers import describe, fractions, grey_values, holds_only, visible
+from pam_seg.files.hints.strokes import find_strokes
 from pam_seg.files.images import ImageFile
-from pam_seg.files.layers import describe, fractions, grey_values, holds_only, visible
-from pam_seg.files.strokes import find_strokes
 
 Marks = tuple[np.ndarray, np.ndarray]
 

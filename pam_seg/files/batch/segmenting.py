@@ -14,12 +14,12 @@ from pathlib import Path
 from pam_seg import segmentation
 from pam_seg._util.parallel import worker_count
 from pam_seg._util.progress import Progress, track
+from pam_seg.files.batch.records import finished_reports, model_digest
+from pam_seg.files.batch.reports import FailedImage, ImageReport, least_certain_first, write_summary
+from pam_seg.files.batch.scheduling import images_at_once, run_each
+from pam_seg.files.batch.task import ImageTask
 from pam_seg.files.folders import fold, image_stem, list_images
-from pam_seg.files.inputs import Inputs, PathLike
-from pam_seg.files.job import Job
-from pam_seg.files.records import finished_reports, model_digest
-from pam_seg.files.reports import Failure, ImageReport, least_certain_first, write_summary
-from pam_seg.files.scheduling import images_at_once, run_each
+from pam_seg.files.hints.inputs import Inputs, PathLike
 
 _OUTPUT_NAME = re.compile(r"^summary\.csv$|_(mask|probability|overview|cutout)\.", re.IGNORECASE)
 
@@ -32,13 +32,13 @@ class Batch:
     ----------
     reports : list of ImageReport
         The finished images, least certain first.
-    failures : list of Failure
+    failures : list of FailedImage
     summary : Path or None
         The table of every result in the folder; None for a lone image.
     """
 
     reports: list[ImageReport]
-    failures: list[Failure]
+    failures: list[FailedImage]
     summary: Path | None
 
 
@@ -99,15 +99,15 @@ def segment_files(
 
     digest = None if model is None else model_digest(model)
     settings = folder, model, digest, n_samples, rng, overview, cutout, resume, protected
-    jobs, failures, reports = [], [], []
+    tasks, failures, reports = [], [], []
     for path, stem in zip(paths, _distinct_stems(paths), strict=True):
         try:
-            jobs.append(Job(path, inputs.for_image(path), stem, *settings))
+            tasks.append(ImageTask(path, inputs.for_image(path), stem, *settings))
         except ValueError as error:
-            failures.append(Failure.of(path, error))
-    with closing(_run(jobs, workers, executor, progress)) as outcomes:
+            failures.append(FailedImage.of(path, error))
+    with closing(_run(tasks, workers, executor, progress)) as outcomes:
         for outcome in outcomes:
-            if isinstance(outcome, Failure):
+            if isinstance(outcome, FailedImage):
                 failures.append(outcome)
             else:
                 reports.append(outcome)
@@ -120,28 +120,30 @@ def segment_files(
 
 
 def _run(
-    jobs: list[Job], workers: int | None, executor: Executor | None, progress: Progress
-) -> Generator[ImageReport | Failure, None, None]:
+    tasks: list[ImageTask], workers: int | None, executor: Executor | None, progress: Progress
+) -> Generator[ImageReport | FailedImage, None, None]:
     if executor is not None:
-        outcomes = run_each([(job.image, partial(job.run, 1)) for job in jobs], None, executor)
-    elif len(jobs) == 1:
-        yield from run_each([(jobs[0].image, partial(jobs[0].run, workers, progress))], 1, None)
+        outcomes = run_each([(task.image, partial(task.run, 1)) for task in tasks], None, executor)
+    elif len(tasks) == 1:
+        yield from run_each([(tasks[0].image, partial(tasks[0].run, workers, progress))], 1, None)
         return
     else:
-        outcomes = _run_on_threads(jobs, worker_count(workers))
+        outcomes = _run_on_threads(tasks, worker_count(workers))
     with closing(outcomes):
-        yield from track(outcomes, len(jobs), "Segmenting", progress)
+        yield from track(outcomes, len(tasks), "Segmenting", progress)
 
 
-def _run_on_threads(jobs: list[Job], cores: int) -> Generator[ImageReport | Failure, None, None]:
+def _run_on_threads(
+    tasks: list[ImageTask], cores: int
+) -> Generator[ImageReport | FailedImage, None, None]:
     """Run images side by side; where fewer than the cores can, their samples use the rest."""
     groups = defaultdict(list)
-    for job in jobs:
-        groups[images_at_once(job.image, job.inputs, cores)].append(job)
+    for task in tasks:
+        groups[images_at_once(task.image, task.inputs, cores)].append(task)
     for fitting, group in sorted(groups.items(), reverse=True):
         at_once = min(fitting, len(group))
-        tasks = [(job.image, partial(job.run, cores // at_once)) for job in group]
-        yield from run_each(tasks, at_once, None)
+        calls = [(task.image, partial(task.run, cores // at_once)) for task in group]
+        yield from run_each(calls, at_once, None)
 
 
 def _image_files(given: list[Path], inputs: Inputs) -> list[Path]:

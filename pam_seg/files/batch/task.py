@@ -8,16 +8,16 @@ from pathlib import Path
 
 from pam_seg import segmentation
 from pam_seg._util.progress import Progress
+from pam_seg.files.batch.records import Record, digest, model_digest
+from pam_seg.files.batch.reports import ImageReport, measure
 from pam_seg.files.folders import fold
+from pam_seg.files.hints.inputs import Inputs
 from pam_seg.files.images import naming
-from pam_seg.files.inputs import Inputs
-from pam_seg.files.records import Record, digest, model_digest
-from pam_seg.files.reports import ImageReport, measure
-from pam_seg.files.results import result_paths, write_result
+from pam_seg.files.outputs.results import result_paths, write_result
 
 
 @dataclass(frozen=True)
-class Job:
+class ImageTask:
     """One image with its own inputs, and the settings of its batch. Paths are absolute."""
 
     image: Path

@@ -9,7 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import pam_seg as ps
-from pam_seg.plots.refresher import Refresher
+from pam_seg.gui.refresher import Refresher
 from pam_seg.segmentation import load_hints
 
 DISC = np.hypot(*(np.indices((30, 40)) - np.reshape([15, 20], (2, 1, 1)))) < 9
@@ -24,7 +24,7 @@ class User:
         self.canvas.draw_idle = lambda: None
         self.editor, self.saved = ps.Editor(image, **options), []
         self.path = folder / "hints.tif"
-        self.window = ps.plots.AnnotationWindow(
+        self.window = ps.gui.AnnotationWindow(
             self.canvas.figure, self.editor, self.path, self.saved.append, n_samples=4
         )
 

@@ -1,0 +1,1 @@
+"""Segment many files into one folder, on threads or on a cluster."""

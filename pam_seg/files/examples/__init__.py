@@ -1,0 +1,1 @@
+"""Images with their true masks, for learning and scoring."""
