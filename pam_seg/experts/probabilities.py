@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pam_seg._util.jit import fused_kernel, kernel
+from pam_seg._util.jit import kernel
 from pam_seg.experts.noise import Exponential, Gumbel, Laplace, NoiseLaw, check_law
 
 # Integrals are cut off where the integrand is below exp(-_DECAY), or the rest is _NEGLIGIBLE.
@@ -95,7 +95,7 @@ def _exp(scores: np.ndarray) -> np.ndarray:
     return scores
 
 
-@fused_kernel
+@kernel
 def _exponentiate(scores: np.ndarray) -> None:
     """Exponentiate non-positive numbers, as 2 ** k times a Taylor series of the remainder.
 
