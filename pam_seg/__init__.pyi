@@ -8,8 +8,10 @@ from . import segmentation as segmentation
 from .mrf import GraphEnergy as GraphEnergy
 from .mrf import GridEnergy as GridEnergy
 from .mrf import LinearEnergy as LinearEnergy
+from .mrf import LinearGraphEnergy as LinearGraphEnergy
 from .mrf import contrast_edges as contrast_edges
 from .mrf import iter_samples as iter_samples
+from .mrf import label_graph as label_graph
 from .mrf import log_partition as log_partition
 from .mrf import marginals as marginals
 from .mrf import match_moments as match_moments

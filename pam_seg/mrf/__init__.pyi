@@ -9,11 +9,14 @@ from .inference import log_partition as log_partition
 from .inference import marginals as marginals
 from .inference import minimize as minimize
 from .inference import sample as sample
+from .label_graphs import LabelGraph as LabelGraph
+from .label_graphs import label_graph as label_graph
 from .learning import History as History
 from .learning import MomentFit as MomentFit
 from .learning import NotConvergedWarning as NotConvergedWarning
 from .learning import match_moments as match_moments
 from .linear import LinearEnergy as LinearEnergy
+from .linear import LinearGraphEnergy as LinearGraphEnergy
 from .neighbourhoods import contrast_edges as contrast_edges
 from .neighbourhoods import neighbour_offsets as neighbour_offsets
 from .online import CutOracle as CutOracle

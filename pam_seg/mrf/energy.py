@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pam_seg._util.memory import require_cells
+from pam_seg._util.types import Floats, Mask
 from pam_seg.cut import Offset, edge_ends
 
 
@@ -41,19 +42,26 @@ class Energy(ABC):
 
     def __call__(self, labels: ArrayLike) -> float:
         """Return E(labels), or infinity if the labelling breaks a hard constraint."""
-        x = self._mask(labels, "the labelling")
+        x = self.checked_mask(labels, "the labelling")
         if (x & self.background).any() or (~x & self.foreground).any():
             return np.inf
         return float(self._finite_unary[x].sum(dtype=float) + self._boundary_cost(x))
 
     @abstractmethod
-    def _boundary_cost(self, x: np.ndarray) -> float:
+    def with_unary(
+        self, unary: ArrayLike, foreground: ArrayLike | None, background: ArrayLike | None
+    ) -> "Energy":
+        """Return an energy with the same coupling, and another unary and constraints."""
+
+    @abstractmethod
+    def _boundary_cost(self, x: Mask) -> float:
         """Return the total weight of the edges whose ends differ."""
 
-    def _constraint(self, mask: ArrayLike | None, name: str) -> np.ndarray:
-        return np.zeros(self.shape, bool) if mask is None else self._mask(mask, name)
+    def _constraint(self, mask: ArrayLike | None, name: str) -> Mask:
+        return np.zeros(self.shape, bool) if mask is None else self.checked_mask(mask, name)
 
-    def _mask(self, values: ArrayLike, name: str) -> np.ndarray:
+    def checked_mask(self, values: ArrayLike, name: str) -> Mask:
+        """Return `values` as a boolean array of this shape, or say what is wrong with `name`."""
         mask = np.asarray(values)
         if mask.shape != self.shape:
             raise ValueError(f"{name} has shape {mask.shape}, but unary has shape {self.shape}")
@@ -104,6 +112,11 @@ class GridEnergy(Energy):
             offset = self._offset(key)
             self.edges[offset] = self._weights(offset, weights)
 
+    def with_unary(
+        self, unary: ArrayLike, foreground: ArrayLike | None, background: ArrayLike | None
+    ) -> "GridEnergy":
+        return GridEnergy(unary, self.edges, foreground=foreground, background=background)
+
     def to_graph(self) -> "GraphEnergy":
         """Return the same energy on the flattened grid, to be solved by PyMaxflow."""
         nodes = np.arange(self.unary.size).reshape(self.shape)
@@ -120,7 +133,7 @@ class GridEnergy(Energy):
             background=self.background.ravel(),
         )
 
-    def _boundary_cost(self, x: np.ndarray) -> float:
+    def _boundary_cost(self, x: Mask) -> float:
         total = 0.0
         for offset, weights in self.edges.items():
             here, there = edge_ends(self.shape, offset)
@@ -182,11 +195,18 @@ class GraphEnergy(Energy):
         _check_coupling(weights, "the coupling")
         self.weights = np.broadcast_to(weights, len(self.pairs))
 
-    def _boundary_cost(self, x: np.ndarray) -> float:
+    def with_unary(
+        self, unary: ArrayLike, foreground: ArrayLike | None, background: ArrayLike | None
+    ) -> "GraphEnergy":
+        return GraphEnergy(
+            unary, self.pairs, self.weights, foreground=foreground, background=background
+        )
+
+    def _boundary_cost(self, x: Mask) -> float:
         return self.weights[x[self.pairs[:, 0]] != x[self.pairs[:, 1]]].sum(dtype=float)
 
 
-def as_floats(values: ArrayLike, name: str) -> np.ndarray:
+def as_floats(values: ArrayLike, name: str) -> Floats:
     """Return real numbers as float32 or float64, copying only those that are neither."""
     array = np.asarray(values)
     if array.dtype.kind not in "biuf":
@@ -208,7 +228,7 @@ def _node_pairs(values: ArrayLike, n_nodes: int) -> np.ndarray:
     return pairs.astype(np.intp, copy=False)
 
 
-def _check_coupling(weights: np.ndarray, name: str) -> None:
+def _check_coupling(weights: Floats, name: str) -> None:
     lowest = weights.min(initial=0)
     if np.isnan(lowest):
         raise ValueError(f"{name} holds NaN")
@@ -218,7 +238,7 @@ def _check_coupling(weights: np.ndarray, name: str) -> None:
         raise ValueError(f"{name} holds an infinite weight; use a large finite one")
 
 
-def _refuse(wrong: np.ndarray, fault: str) -> None:
+def _refuse(wrong: Mask, fault: str) -> None:
     if wrong.any():
         position = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
         raise ValueError(f"{fault} at position {position}")

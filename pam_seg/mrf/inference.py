@@ -161,7 +161,7 @@ def _draws(
     measure: Callable[[np.ndarray, np.ndarray], T],
 ) -> Generator[T, None, None]:
     """Check the arguments now; later, yield ``measure(labels, noise as drawn)`` for each sample."""
-    sampler, signs = _sampler(noise)
+    sampler, signs = signed_sampler(noise)
     entropy = np.random.default_rng(rng).integers(2**32, size=4).tolist()
     firsts = range(0, n_samples, len(signs))
     if workers is None:
@@ -183,7 +183,7 @@ def _draws(
     return results()
 
 
-def _sampler(noise: Noise) -> tuple[Sampler, tuple[int, ...]]:
+def signed_sampler(noise: Noise) -> tuple[Sampler, tuple[int, ...]]:
     """Return the function that draws the noise, and the signs with which each draw is used."""
     if noise is None:
         noise = Gumbel()

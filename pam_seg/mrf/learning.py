@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from pam_seg._util.parallel import ordered_map
 from pam_seg._util.progress import Progress, track
+from pam_seg._util.types import Mask
 from pam_seg.experts import perturb_and_minimize
-from pam_seg.mrf.energy import GridEnergy, as_floats
-from pam_seg.mrf.inference import Noise, Seed, _sampler, minimize
-from pam_seg.mrf.linear import LinearEnergy
+from pam_seg.mrf.energy import as_floats
+from pam_seg.mrf.inference import Noise, Seed, minimize, signed_sampler
+from pam_seg.mrf.linear import LinearFamily
 from pam_seg.mrf.moment_gap import MomentGap, moment_gap
 from pam_seg.mrf.newton import StochasticNewton
 
@@ -57,7 +58,7 @@ class MomentFit:
 
 
 def match_moments(
-    families: Sequence[LinearEnergy],
+    families: Sequence[LinearFamily],
     labelings: Sequence[ArrayLike] | np.ndarray,
     *,
     noise: Noise | Sequence[Noise] = None,
@@ -77,14 +78,14 @@ def match_moments(
 
     Parameters
     ----------
-    families : sequence of LinearEnergy
+    families : sequence of LinearEnergy or LinearGraphEnergy
         One per example, with the same numbers of unary and edge features.
     labelings : sequence of boolean arrays
         The truth. Labels that contradict a hard constraint are ignored.
     noise : law or callable, or a sequence with one per example
         As in `sample`; standard logistic by default. Antithetic pairs span two visits.
     ignore : sequence of boolean arrays or None
-        Pixels of unknown label. They are filled in by a second cut under the same noise.
+        Pixels or nodes of unknown label. They are filled in by a second cut under the same noise.
     initial : (n_weights,) array
         Where to start, and what `regularization` pulls towards; zero by default.
     steps, batch_size : int
@@ -201,7 +202,7 @@ def _compare(weights: np.ndarray, sizes: tuple[int, int], visit: _Visit) -> Mome
     energy = family.at(weights)
     truth = (truth | energy.foreground) & ~energy.background
 
-    sampler, signs = _sampler(noise)
+    sampler, signs = signed_sampler(noise)
     draw_number, turn = divmod(visit.epoch, len(signs))
     rng = np.random.default_rng((visit.seed, visit.index, draw_number))
 
@@ -211,10 +212,8 @@ def _compare(weights: np.ndarray, sizes: tuple[int, int], visit: _Visit) -> Mome
             raise ValueError(f"the noise of {where} holds NaN or infinity")
         unary = energy.unary - draw
 
-        def cut(foreground: np.ndarray, background: np.ndarray) -> np.ndarray:
-            return minimize(
-                GridEnergy(unary, energy.edges, foreground=foreground, background=background)
-            )
+        def cut(foreground: Mask, background: Mask) -> Mask:
+            return minimize(energy.with_unary(unary, foreground, background))
 
         sample = cut(energy.foreground, energy.background)
         completed = truth

@@ -8,9 +8,9 @@ margin l, contributes d d' / l to the curvature, as in iteratively reweighted le
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
-from pam_seg.mrf.linear import LinearEnergy
+from pam_seg._util.types import Floats, Mask
+from pam_seg.mrf.linear import LinearFamily
 
 
 @dataclass(frozen=True)
@@ -25,15 +25,15 @@ class MomentGap:
 
 
 def moment_gap(
-    family: LinearEnergy,
-    weights: np.ndarray,
-    noise: np.ndarray,
-    truth: np.ndarray,
-    sample: np.ndarray,
+    family: LinearFamily,
+    weights: Floats,
+    noise: Floats,
+    truth: Mask,
+    sample: Mask,
 ) -> MomentGap:
     """Compare `truth` with `sample`, the minimum of `family.at(weights)` under `noise`."""
     differs = truth != sample
-    regions, n_regions = ndimage.label(differs, _structure(family))
+    regions, n_regions = family.regions(differs)
     pixels = np.nonzero(differs)
     sign = np.where(truth[pixels], 1.0, -1.0)
     blocks = [
@@ -63,16 +63,8 @@ def _gather(features: np.ndarray, positions: tuple) -> np.ndarray:
     return features[:, *positions]
 
 
-def _structure(family: LinearEnergy) -> np.ndarray:
-    """Return the neighbourhood by which differing pixels form a region."""
-    structure = np.zeros((3,) * len(family.shape), bool)
-    for offset in family.edge_features:
-        structure[tuple(1 + np.sign(offset))] = structure[tuple(1 - np.sign(offset))] = True
-    return structure
-
-
 def _edge_changes(
-    family: LinearEnergy, regions: np.ndarray, truth: np.ndarray, sample: np.ndarray
+    family: LinearFamily, regions: np.ndarray, truth: Mask, sample: Mask
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the signed features (m, n) of the edges that only one of the two cuts, and regions."""
     rows, owners = [np.empty((family.n_edge, 0))], [np.empty(0, regions.dtype)]
