@@ -2,25 +2,20 @@
 
 import math
 import sys
-from pathlib import Path
 
+import proclimits
 import psutil
 
-MAX_CELLS = 2**31
+_MOST_PIXELS = 2**31
 # Requests this small are granted unasked: asking would take longer than a small cut.
 _TRIFLE = 2**25
-# A container's limit and what its processes hold, under cgroup versions 2 and 1.
-_CGROUPS = (
-    ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory.stat", "anon"),
-    ("/sys/fs/cgroup/memory/memory.limit_in_bytes", "/sys/fs/cgroup/memory/memory.stat", "rss"),
-)
 
 
 def require_cells(shape: tuple[int, ...]) -> None:
-    """Raise ValueError if a grid of this shape has 2**31 cells or more."""
-    if math.prod(shape) >= MAX_CELLS:
+    """Raise ValueError if a grid of this shape has 2**31 pixels or more."""
+    if math.prod(shape) >= _MOST_PIXELS:
         raise ValueError(
-            f"a grid of shape {shape} is too large: it has {math.prod(shape):,} cells, and the"
+            f"a grid of shape {shape} is too large: it has {math.prod(shape):,} pixels, and the"
             " limit is 2^31; crop it or reduce its resolution"
         )
 
@@ -40,21 +35,22 @@ def affordable_workers(workers: int, bytes_each: int, bytes_shared: int, what: s
             f"{what} needs about {(bytes_shared + bytes_each) / 1e9:,.2f} GB of memory,"
             f" but only {available / 1e9:,.2f} GB is available"
         )
+    if budget := proclimits.get_memory_budget():
+        # Other processes and the file cache count against a second worker, but refuse no job.
+        available = max(min(available, budget.available), bytes_shared + bytes_each)
     return min(workers, (available - bytes_shared) // bytes_each) if bytes_each else workers
 
 
 def available_memory() -> int:
     """Return the bytes left under the limits of the machine, the container and the process."""
+    process = psutil.Process()
+    held = process.memory_info()
     room = [psutil.virtual_memory().available]
+    if budget := proclimits.get_memory_budget():
+        # The budget counts files read lately as used, though the system would give them up.
+        room.append(max(budget.available, budget.limit - held.rss))
     if sys.platform == "linux":
-        process = psutil.Process()
         address_limit, _ = process.rlimit(psutil.RLIMIT_AS)
         if address_limit != psutil.RLIM_INFINITY:
-            room.append(address_limit - process.memory_info().vms)
-        for limit_file, usage_file, key in _CGROUPS:
-            try:
-                usage = dict(line.split() for line in Path(usage_file).read_text().splitlines())
-                room.append(int(Path(limit_file).read_text()) - int(usage[key]))
-            except (OSError, KeyError, ValueError):
-                continue  # no such controller, or its limit is "max"
+            room.append(address_limit - held.vms)
     return max(0, min(room))

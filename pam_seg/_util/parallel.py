@@ -1,5 +1,6 @@
 """The `workers=` and `executor=` keywords: an ordered map with bounded look-ahead."""
 
+import math
 import operator
 import os
 import threading
@@ -7,6 +8,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
+
+import proclimits
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -42,9 +45,8 @@ class computed_once(Generic[R]):
 def worker_count(workers: int | None) -> int:
     """Return `workers`, or the number of cores this process may use if it is None."""
     if workers is None:
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return math.ceil(min(cores or 1, proclimits.get_cpu_limit() or math.inf))
     if operator.index(workers) < 1:
         raise ValueError(f"workers must be at least 1, or None for all cores; got {workers}")
     return workers

@@ -1,11 +1,14 @@
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 
 import pam_seg as ps
 from pam_seg._util import memory
 from pam_seg._util.memory import affordable_workers, require_memory
+from pam_seg._util.parallel import worker_count
 from pam_seg.mrf import neighbour_offsets
 
 
@@ -19,12 +22,22 @@ def test_what_no_machine_holds_is_refused():
         require_memory(10**15, "this job")
 
 
-def test_a_containers_limit_counts(monkeypatch, tmp_path):
-    (tmp_path / "limit").write_text("5000\n")
-    (tmp_path / "usage").write_text("anon 1000\nfile 3000\n")
-    monkeypatch.setattr(memory, "_CGROUPS", [(tmp_path / "limit", tmp_path / "usage", "anon")])
-    monkeypatch.setattr(memory.sys, "platform", "linux")
-    assert memory.available_memory() == 4000
+def test_a_full_container_runs_one_worker_and_refuses_what_exceeds_its_limit(monkeypatch):
+    limit = psutil.Process().memory_info().rss + 3 * 10**8
+    budget = SimpleNamespace(limit=limit, available=0)
+    monkeypatch.setattr("proclimits.get_memory_budget", lambda: budget)
+    assert affordable_workers(8, 10**8, 0, "") == 1
+    budget.available = 2 * 10**8
+    assert affordable_workers(8, 10**8, 0, "") == 2
+    with pytest.raises(MemoryError, match=r"only 0\.30 GB"):
+        require_memory(4 * 10**8, "")
+
+
+@pytest.mark.parametrize(("quota", "threads"), [(None, 8), (0.5, 1), (2.5, 3), (16, 8)])
+def test_a_cpu_quota_bounds_the_threads(monkeypatch, quota, threads):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr("proclimits.get_cpu_limit", lambda: quota)
+    assert (worker_count(None), worker_count(12)) == (threads, 12)
 
 
 def test_fewer_workers_run_when_memory_is_short(one_gigabyte):
