@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +10,9 @@ from typer import Option
 
 from pam_seg import files, plots, segmentation
 from pam_seg.cli import options, output
+from pam_seg.cli.examples import read_examples
 
+_SCORES, _CHART = "scores.csv", "reliability.png"
 # The other scores are in the JSON and in scores.csv.
 _COLUMNS = "iou", "dice", "error", "boundary_f", "brier", "clicks", "reached", "first_click_iou"
 
@@ -32,6 +35,7 @@ def evaluate(
     samples: options.Samples = segmentation.DEFAULT_SAMPLES,
     foreground_value: options.ForegroundValue = None,
     ignore_value: options.IgnoreValue = None,
+    overwrite: options.Overwrite = False,
     seed: options.Seed = 0,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
@@ -40,26 +44,18 @@ def evaluate(
     """Score masks and probabilities against the truth."""
     chosen = options.load_model(model)
     with files.dask_executor(scheduler) as executor:
-        found = files.read_examples(
-            folder,
-            inputs,
-            foreground_value=foreground_value,
-            ignore_value=ignore_value,
-            workers=workers,
-            executor=executor,
-            progress=output.progress("Reading"),
-        )
-        output.print_failures(found.failures)
+        found = read_examples(folder, inputs, foreground_value, ignore_value, workers, executor)
         if into:
-            found.prepare_output(into / "scores.csv", model)
-            found.prepare_output(into / "reliability.png", model)
+            outputs = files.OutputFolder.open(into, (*found.files, model), overwrite=overwrite)
+            source = files.Source.of_folder(folder, into)
+            outputs.require_free([_SCORES] if clicks or not samples else [_SCORES, _CHART], source)
         settings: dict[str, Any] = {
             "model": chosen,
             "folds": folds,
             "rng": seed,
             "workers": found.workers,
             "executor": executor,
-            "progress": output.progress("Evaluating"),
+            "progress": output.progress(),
         }
         result: Any = (
             segmentation.count_clicks(found.examples, **settings)
@@ -71,10 +67,13 @@ def evaluate(
     bins = None if clicks or result.reliability is None else _bins(result.reliability)
     unscored = [files.FailedImage(Path(name), f"{name}: {why}") for name, why in result.failures]
     if into:
-        files.write_table(into / "scores.csv", images[0], [image.values() for image in images])
-        (into / "reliability.png").unlink(missing_ok=True)  # An earlier run's is out of date.
+        table = [image.values() for image in images]
+        writers: dict[str, Any] = {
+            _SCORES: partial(files.write_table, header=images[0], rows=table)
+        }
         if bins:
-            files.write_figure(into / "reliability.png", plots.reliability(result))
+            writers[_CHART] = plots.reliability(result).savefig
+        outputs.write(writers, source, outdated=[_CHART])
     if as_json:
         summary = {"images": images, "overall": result.overall, "reliability": bins}
         output.print_json(summary | {"failures": list(map(asdict, found.failures + unscored))})

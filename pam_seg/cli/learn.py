@@ -9,6 +9,7 @@ from typer import Option
 
 from pam_seg import files, mrf, plots, segmentation
 from pam_seg.cli import options, output
+from pam_seg.cli.examples import read_examples
 
 
 @options.with_inputs
@@ -26,6 +27,7 @@ def learn(
     ] = None,
     foreground_value: options.ForegroundValue = None,
     ignore_value: options.IgnoreValue = None,
+    overwrite: options.Overwrite = False,
     seed: options.Seed = 0,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
@@ -40,29 +42,21 @@ def learn(
     base_model = options.load_model(base)
     with files.dask_executor(scheduler) as executor, warnings.catch_warnings():
         warnings.simplefilter("ignore", mrf.NotConvergedWarning)  # Said below, in plain words.
-        found = files.read_examples(
-            folder,
-            inputs,
-            foreground_value=foreground_value,
-            ignore_value=ignore_value,
-            workers=workers,
-            executor=executor,
-            progress=output.progress("Reading"),
-        )
-        output.print_failures(found.failures)
-        for file in path, plot:
-            found.prepare_output(file, base)
+        found = read_examples(folder, inputs, foreground_value, ignore_value, workers, executor)
+        outputs = files.OutputFolder.open(path.parent, (*found.files, base), overwrite=overwrite)
+        source = files.Source.of_folder(folder, path.parent)
+        outputs.require_free((path.name, plot.name), source)
         model = segmentation.fit(
             found.examples,
             base=base_model,
             rng=seed,
             workers=found.workers,
             executor=executor,
-            progress=output.progress("Learning, in this stage"),
+            progress=output.progress(every_stage=True),
         )
-    model.save(path)
     assert model.history is not None  # Only a loaded model has none.
-    files.write_figure(plot, plots.moment_gaps(model.history, list(model.weights)))
+    figure = plots.moment_gaps(model.history, list(model.weights))
+    outputs.write({path.name: model.save, plot.name: figure.savefig}, source)
     if as_json:
         facts = {"kind": model.kind, "converged": model.converged, "weights": dict(model.weights)}
         counts = {"examples": len(found.examples), "failures": list(map(asdict, found.failures))}

@@ -28,6 +28,10 @@ Workers = Annotated[
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 ]
+Overwrite = Annotated[
+    bool,
+    Option("--overwrite", help="Also replace files that were edited, or made from something else."),
+]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
 ForegroundValue = Annotated[
     int | None, Option(metavar="N", help="The truth's foreground value; by default all but 0.")
@@ -55,22 +59,27 @@ def _hint(text: str) -> Any:
 
 def _inputs(
     scribbles: Annotated[
-        Path | None, _hint("Labels 1 and 2, green and red strokes, or saved hints.")
+        list[Path] | None, _hint("Labels 1 and 2, green and red strokes, or saved hints.")
     ] = None,
-    trimap: Annotated[Path | None, _hint("White foreground, black background, grey open.")] = None,
-    foreground: Annotated[Path | None, _hint("A mask of certain foreground.")] = None,
-    background: Annotated[Path | None, _hint("A mask of certain background.")] = None,
-    probability: Annotated[Path | None, _hint("Another method's P(foreground).")] = None,
+    trimap: Annotated[
+        list[Path] | None, _hint("White foreground, black background, grey open.")
+    ] = None,
+    foreground: Annotated[list[Path] | None, _hint("A mask of certain foreground.")] = None,
+    background: Annotated[list[Path] | None, _hint("A mask of certain background.")] = None,
+    probability: Annotated[list[Path] | None, _hint("Another method's P(foreground).")] = None,
     box: Annotated[
-        str | None,
+        list[str] | None,
         Option(metavar="X0,Y0,X1,Y1", help="Pixels, end-exclusive. For a volume append ,Z0,Z1."),
     ] = None,
     boxes: Annotated[
-        Path | None, Option(metavar="TABLE", help="A CSV table of name, x0, y0, x1, y1.")
+        list[Path] | None, Option(metavar="TABLE", help="A CSV table of name, x0, y0, x1, y1.")
     ] = None,
     scribble_values: Annotated[
         str | None, Option(metavar="FG,BG", help="The scribbles' two labels, if not 1,2.")
     ] = None,
+    reuse_hints: Annotated[
+        bool, Option("--reuse-hints", help="Accept saved hints that were drawn on another image.")
+    ] = False,
     spacing: Annotated[
         str | None,
         Option(metavar="A,B[,C]", help="Pixel size along each axis: Y,X or Z,Y,X; NIfTI X,Y,Z."),
@@ -85,18 +94,28 @@ def _inputs(
     words: dict[str, Any] = {"auto": "auto", "none": None}
     axis = channel_axis.lower()
     return files.Inputs(
-        scribbles=scribbles,
-        trimap=trimap,
-        foreground=foreground,
-        background=background,
-        probability=probability,
-        box=_numbers(box, float, (4, 6), "--box", "X0,Y0,X1,Y1 or X0,Y0,X1,Y1,Z0,Z1"),
-        boxes=boxes,
+        scribbles=_one(scribbles, "--scribbles"),
+        trimap=_one(trimap, "--trimap"),
+        foreground=_one(foreground, "--foreground"),
+        background=_one(background, "--background"),
+        probability=_one(probability, "--probability"),
+        box=_numbers(
+            _one(box, "--box"), float, (4, 6), "--box", "X0,Y0,X1,Y1 or X0,Y0,X1,Y1,Z0,Z1"
+        ),
+        boxes=_one(boxes, "--boxes"),
         scribble_values=_numbers(scribble_values, int, (2,), "--scribble-values", "FG,BG"),
+        reuse_hints=reuse_hints,
         spacing=_numbers(spacing, float, (2, 3), "--spacing", "one number per axis, as in 2,1,1"),
         channel_axis=words[axis] if axis in words else _axis_number(axis),
         series=series,
     )
+
+
+def _one(values: list[T] | None, option: str) -> T | None:
+    """Refuse a repeated hint, of which Typer would silently keep the last."""
+    if values and len(values) > 1:
+        raise BadParameter(f"it is given {len(values)} times; give it once", param_hint=option)
+    return values[0] if values else None
 
 
 def _axis_number(text: str) -> int:

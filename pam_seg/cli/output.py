@@ -3,26 +3,24 @@
 import json
 import math
 import sys
-import time
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TextIO
 
 import typer
 
 from pam_seg import files
-from pam_seg._util.progress import Progress
-
-_LOG_SECONDS = 5
+from pam_seg._util.keywords import for_caller
+from pam_seg._util.progress import Progress, ProgressLog
 
 
 def print_line(text: str) -> None:
     """Print one line of the result."""
-    typer.echo(_printable(text))
+    typer.echo(_printable(text, sys.stdout))
 
 
 def print_note(text: str) -> None:
     """Print one line on stderr."""
-    typer.echo(_printable(text), err=True)
+    typer.echo(_printable(for_caller(text), sys.stderr), err=True)
 
 
 def print_error(text: str) -> None:
@@ -31,9 +29,9 @@ def print_error(text: str) -> None:
 
 
 def print_failures(failures: "Iterable[files.FailedImage]") -> None:
-    """Name each image that failed, and why."""
-    for failure in failures:
-        print_error(failure.message)
+    """Name each image that failed, and why. A cause that stopped many gets one line."""
+    for message in dict.fromkeys(failure.message for failure in failures):
+        print_error(message)
 
 
 def exit_if(failures: "Sequence[files.FailedImage]") -> None:
@@ -42,24 +40,14 @@ def exit_if(failures: "Sequence[files.FailedImage]") -> None:
         raise typer.Exit(1)
 
 
-def progress(label: str = "Working") -> Progress:
+def progress(*, every_stage: bool = False) -> Progress:
     """Return a `progress=` that draws a bar on a terminal, and adds a line to a log at times."""
-    if sys.stderr.isatty():
-        return True
-    last = time.monotonic()
-
-    def log(done: int, total: int) -> None:
-        nonlocal last
-        if time.monotonic() - last >= _LOG_SECONDS:
-            last = time.monotonic()
-            print_note(f"{label}: {done} of {total}")
-
-    return log
+    return sys.stderr.isatty() or ProgressLog(every_stage)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Print columns of text: the first aligned left, the others right."""
-    table = [[_printable(cell) for cell in row] for row in (header, *rows)]
+    table = [[_printable(cell, sys.stdout) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for first, *others in table:
         typer.echo("  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]))
@@ -80,6 +68,8 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _printable(text: str) -> str:
-    """Spell out control characters, so that a file's name cannot steer the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+def _printable(text: str, stream: TextIO) -> str:
+    """Spell out what could steer the terminal, and what the stream cannot encode."""
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    encoding = stream.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -23,6 +23,7 @@ def segment(
     overview: Annotated[bool, Option(help="Write a picture of the result.")] = True,
     cutout: Annotated[bool, Option("--cutout", help="Write the object on transparency.")] = False,
     resume: Annotated[bool, Option("--resume", help="Skip images that are up to date.")] = False,
+    overwrite: options.Overwrite = False,
     seed: options.Seed = 0,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
@@ -39,10 +40,11 @@ def segment(
             overview=overview,
             cutout=cutout,
             resume=resume,
+            overwrite=overwrite,
             rng=seed,
             workers=workers,
             executor=executor,
-            progress=output.progress("Segmenting"),
+            progress=output.progress(),
         )
     if as_json:
         output.print_json(asdict(batch))
@@ -55,21 +57,25 @@ def segment(
 
 
 def _print_image(report: "files.ImageReport") -> None:
+    size = _size_word([report])
     lines = {
         "marks read": f"{report.foreground_marks:,} foreground, "
         f"{report.background_marks:,} background",
-        "mask area": f"{_size(report.mask_area)} {report.unit}",
+        f"mask {size}": f"{_size(report.mask_area)} {report.unit}",
     }
     if report.area is not None:
-        lines["true area"] = f"{_size(report.area)}, 95% interval {_interval(report)}"
+        estimate = f"{_size(report.area)} {report.unit}, 95% interval {_interval(report)}"
+        lines[f"estimated {size}"] = estimate
         lines["uncertainty"] = f"{report.mean_uncertainty:.4f} bits a pixel"
     lines["time"] = "already up to date" if report.skipped else f"{report.seconds:.2f} s"
     for label, text in (lines | report.outputs).items():
-        output.print_line(f"{label:<12} {text}")
+        output.print_line(f"{label:<16} {text}")
 
 
 def _print_batch(batch: "files.Batch") -> None:
-    header = "image", "foreground marks", "background marks", "area", "95% interval", "unit"
+    kind = "mask" if batch.reports[0].area is None else "estimated"
+    size = f"{kind} {_size_word(batch.reports)}"
+    header = "image", "foreground marks", "background marks", size, "95% interval", "unit"
     rows = [
         [
             report.name,
@@ -85,10 +91,16 @@ def _print_batch(batch: "files.Batch") -> None:
     ]
     output.print_table([*header, "uncertainty", "seconds"], rows)
     skipped = sum(report.skipped for report in batch.reports)
+    where = f" All are in {batch.summary}, least certain first." if batch.summary else ""
     output.print_line(
         f"{len(batch.reports) - skipped} segmented, {skipped} up to date, "
-        f"{len(batch.failures)} failed. All are in {batch.summary}, least certain first."
+        f"{len(batch.failures)} failed.{where}"
     )
+
+
+def _size_word(reports: "list[files.ImageReport]") -> str:
+    words = {"volume" if report.is_volume else "area" for report in reports}
+    return words.pop() if len(words) == 1 else "size"
 
 
 def _interval(report: "files.ImageReport") -> str:

@@ -5,12 +5,15 @@ from .batch.segmenting import Batch as Batch
 from .batch.segmenting import segment_files as segment_files
 from .examples.folder import ExampleFolder as ExampleFolder
 from .examples.folder import read_examples as read_examples
-from .examples.folder import read_truth as read_truth
+from .examples.truth import read_truth as read_truth
 from .hints.inputs import Inputs as Inputs
 from .images import ImageFile as ImageFile
 from .images import read_image as read_image
+from .outputs.annotation import AnnotationFiles as AnnotationFiles
+from .outputs.ownership import OutputFolder as OutputFolder
 from .outputs.results import write_figure as write_figure
 from .outputs.results import write_result as write_result
+from .outputs.source import Source as Source
 from .tables.losses import ExpertTable as ExpertTable
 from .tables.losses import read_experts as read_experts
 from .tables.reading import Table as Table

@@ -1,22 +1,20 @@
 """List the images of a folder, and pair files by their stems."""
 
-import re
+import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar
 
-T = TypeVar("T")
+from pam_seg.files.formats import EXTENSION
 
-_EXTENSION = re.compile(
-    r"\.(png|jpe?g|jfif|bmp|webp|gif|p[bgpn]m|npy|(ome\.)?(tiff?|btf)|nii(\.gz)?)$", re.IGNORECASE
-)
+T = TypeVar("T")
 
 
 def image_stem(path: Path | str) -> str:
     """Return a file's name without an image extension, which may be double, as .nii.gz is."""
-    return _EXTENSION.sub("", Path(path).name)
+    return EXTENSION.sub("", Path(path).name)
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -24,8 +22,13 @@ def list_images(folder: Path) -> list[Path]:
     return sorted(
         path
         for path in folder.iterdir()
-        if _EXTENSION.search(path.name) and not path.name.startswith(".") and not path.is_dir()
+        if EXTENSION.search(path.name) and not path.name.startswith(".") and not path.is_dir()
     )
+
+
+def real(path: Path) -> Path:
+    """Return a path without links. Unlike `resolve`, this leaves a loop for its reader to name."""
+    return Path(os.path.realpath(path))
 
 
 def fold(name: str) -> str:
@@ -53,17 +56,19 @@ class PairedFolder:
     def __init__(self, folder: Path, suffixes: tuple[str, ...], or_mask: bool) -> None:
         self._folder = folder
         self._suffixes = suffixes
-        # STEM_mask comes last, as a result of that name often lies beside the hints it came from.
-        self._tiers = [suffixes, ("mask",) if or_mask else ()]
+        self._or_mask = or_mask
         self._files = ByName((image_stem(path), path) for path in list_images(folder))
 
     def candidates(self, image: Path) -> list[Path]:
         """Return the files whose names fit `image` best."""
         stem = image_stem(image)
-        suffixed = [[stem + joint + end for end in tier for joint in "_-."] for tier in self._tiers]
-        for names in ([image.name], [stem], *suffixed):
+        # `annotate` saves a_png_hints.png for an a.png that lies beside an a.jpg.
+        own = _suffixed([image.name, image.name.replace(".", "_")], self._suffixes)
+        # STEM_mask comes last, as a result of that name often lies beside the hints it came from.
+        masks = _suffixed([stem], ["mask"] * self._or_mask)
+        for names in [image.name], own, [stem], _suffixed([stem], self._suffixes), masks:
             found = [path for name in names for path in self._files.find(name)]
-            if found := [path for path in found if path.resolve() != image.resolve()]:
+            if found := [path for path in found if real(path) != real(image)]:
                 return found
         return []
 
@@ -77,3 +82,7 @@ class PairedFolder:
             names = " and ".join(path.name for path in found)
             raise ValueError(f"{names} in {self._folder} both fit {image.name}; keep one")
         return found[0]
+
+
+def _suffixed(starts: list[str], ends: Sequence[str]) -> list[str]:
+    return sorted({start + joint + end for start in starts for end in ends for joint in "_-."})

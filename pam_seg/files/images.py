@@ -4,19 +4,19 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from pam_seg import segmentation
+from pam_seg.files.digests import file_digest, image_digest
 from pam_seg.files.folders import image_stem
 from pam_seg.files.formats import read_header
 from pam_seg.files.formats.header import Decoded, Header
 from pam_seg.files.formats.limits import require_within_limits
-
-ChannelAxis: TypeAlias = int | Literal["auto"] | None
+from pam_seg.segmentation.channel_axis import ChannelAxis, resolve_channel_axis
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class ImageFile:
     path : Path
     pixels : ndarray of shape (*shape, channels)
         The file's dtype; colour is RGB. There is always a channel axis, and it is the last.
+        It is a masked array if the file declares some pixels to hold no data.
     has_alpha : bool
         Whether the last channel is opacity. An alpha channel that hides nothing is dropped.
     indices : ndarray of shape `shape`, or None
@@ -35,6 +36,11 @@ class ImageFile:
     spacing : tuple of float, or None
         The size of a pixel along each axis, in `unit`.
     unit : str or None
+        None unless the file gives one.
+    axes : str
+        A letter for each spatial axis, as in `Header`.
+    digest : str
+        Tells this image from any other, whatever their names.
     """
 
     path: Path
@@ -43,7 +49,9 @@ class ImageFile:
     indices: np.ndarray | None = field(repr=False)
     spacing: tuple[float, ...] | None
     unit: str | None
+    axes: str
     header: Header = field(repr=False)
+    digest: str = field(default="", repr=False)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -57,8 +65,24 @@ class ImageFile:
 
     @property
     def colours(self) -> np.ndarray:
-        """`pixels` without alpha."""
-        return self.pixels[..., :-1] if self.has_alpha else self.pixels
+        """`pixels` without alpha, as a plain array."""
+        return np.asarray(self.pixels[..., :-1] if self.has_alpha else self.pixels)
+
+    @property
+    def missing(self) -> np.ndarray | None:
+        """Where a channel is masked or NaN, as booleans of shape `shape`; None if nowhere."""
+        missing: Any = np.ma.getmask(self.pixels)
+        if self.pixels.dtype.kind == "f":
+            missing = missing | np.isnan(np.asarray(self.pixels))
+        return missing.any(axis=-1) if missing.any() else None
+
+    @property
+    def white(self) -> int:
+        """The value of white, by the bits that the file uses: 1 for floats and booleans."""
+        bits, top = self.header.bits, full_scale(self.pixels.dtype)
+        if bits is None or (self.indices is not None and self.pixels.shape[-1] > 1):
+            return top
+        return 2**bits - 1 if self.colours.max() < 2**bits else top
 
     def segmenter(self, model: "segmentation.Model | None" = None) -> "segmentation.Segmenter":
         """Prepare to segment this image, with its spacing."""
@@ -74,7 +98,7 @@ def read_image(
     channel_axis: ChannelAxis = "auto",
     series: int | None = None,
 ) -> ImageFile:
-    """Read a PNG, JPEG, TIFF, BMP, WebP, GIF, PNM, NIfTI or .npy file, at its full bit depth.
+    """Read a PNG, JPEG, HEIC, AVIF, TIFF, BMP, WebP, GIF, PNM, NIfTI or .npy file.
 
     Parameters
     ----------
@@ -83,7 +107,7 @@ def read_image(
         One value per spatial axis, in place of the file's.
     channel_axis : int, None or "auto"
         The stored axis that holds channels; None if none does. By default the file says; if it
-        does not, a last axis of up to four entries is taken for channels.
+        does not, the shape decides, as in `segment`.
     series : int, optional
         Which image to read from a TIFF file that holds several.
 
@@ -94,7 +118,8 @@ def read_image(
     """
     path = Path(path)
     with naming(path):
-        return decode_image(path, read_header(path, series), channel_axis, spacing)
+        image = decode_image(path, read_header(path, series), channel_axis, spacing)
+        return replace(image, digest=image_digest(file_digest(path), series))
 
 
 def count_pixels(path: Path, channel_axis: ChannelAxis, series: int | None) -> int:
@@ -120,41 +145,46 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def decode_image(
-    path: Path, header: Header, channel_axis: ChannelAxis, spacing: Sequence[float] | None = None
+    path: Path,
+    header: Header,
+    channel_axis: ChannelAxis,
+    spacing: Sequence[float] | None = None,
+    expected_shape: tuple[int, ...] | None = None,
 ) -> ImageFile:
-    """Decode the file that `header` describes."""
-    channel_axes = _channel_axes(header, channel_axis)
-    letters = [letter for axis, letter in enumerate(header.axes) if axis not in channel_axes]
+    """Decode the file that `header` describes. `expected_shape` helps to find its channels."""
+    channel_axes = _channel_axes(header, channel_axis, expected_shape)
+    axes = "".join(letter for axis, letter in enumerate(header.axes) if axis not in channel_axes)
     _pixels(header, channel_axes)
-    if spacing is not None and len(spacing) != len(letters):
-        raise ValueError(f"it has {len(letters)} axes, but the spacing has {len(spacing)} values")
-    unit = None
-    if spacing is None and header.steps:
-        spacing, unit = (
-            [header.steps.get(a, header.steps.get("Z", 1)) for a in letters],
-            header.unit,
-        )
-    pixels, has_alpha, indices = _channels_last(header.decode(), channel_axes)
-    sizes = None if spacing is None else tuple(map(float, spacing))
-    return ImageFile(path, pixels, has_alpha, indices, sizes, unit, header)
-
-
-def _channel_axes(header: Header, channel_axis: ChannelAxis) -> list[int]:
-    ndim = len(header.shape)
-    if channel_axis == "auto":
-        axes = [axis for axis, letter in enumerate(header.axes) if letter == "C"]
-        if not axes and ndim > 2 and header.axes[-1] == "Q" and header.shape[-1] <= 4:
-            axes = [ndim - 1]
-    elif channel_axis is None:
-        axes = []
-    elif -ndim <= channel_axis < ndim:
-        axes = [channel_axis % ndim]
+    if spacing is None:
+        spacing = header.geometry.spacing(axes)
+        unit = None if spacing is None else header.geometry.unit
+    elif len(spacing) == len(axes):
+        spacing, unit = tuple(map(float, spacing)), None
     else:
-        raise ValueError(f"its shape is {header.shape}, so it has no axis {channel_axis}")
-    if ndim - len(axes) not in (2, 3) or 0 in header.shape:
+        raise ValueError(f"it has {len(axes)} axes, but the spacing has {len(spacing)} values")
+    pixels, has_alpha, indices = _channels_last(header.decode(), channel_axes)
+    return ImageFile(path, pixels, has_alpha, indices, spacing, unit, axes, header)
+
+
+def _channel_axes(
+    header: Header, channel_axis: ChannelAxis, expected_shape: tuple[int, ...] | None = None
+) -> list[int]:
+    shape, ndim = header.shape, len(header.shape)
+    axes = [axis for axis, letter in enumerate(header.axes) if letter == "C"]
+    if channel_axis == "auto" and (axes or not header.axes.endswith("Q")):
+        # The file says, unless it is a stack of slices that their writer took for channels.
+        axes = [] if shape == expected_shape else axes
+    else:
+        # A NIfTI's channels come after a time axis of length 1.
+        axes = [axis for axis in axes if shape[axis] == 1 and axis >= 3]
+        chosen = resolve_channel_axis(shape, channel_axis, spatial_shape=expected_shape)
+        if chosen is not None and not -ndim <= chosen < ndim:
+            raise ValueError(f"its shape is {shape}, so it has no axis {chosen}")
+        axes = axes if chosen is None else sorted({*axes, chosen % ndim})
+    if ndim - len(axes) not in (2, 3) or 0 in shape:
         raise ValueError(
-            f"its shape is {header.shape}, but an image has 2 or 3 axes besides its channels; "
-            "--channel-axis says which axis holds those"
+            f"its shape is {shape}, but an image has 2 or 3 axes besides its channels; "
+            "`channel_axis=` says which axis holds those"
         )
     return axes
 
@@ -169,20 +199,30 @@ def _pixels(header: Header, channel_axes: list[int]) -> int:
 def _channels_last(
     decoded: Decoded, channel_axes: list[int]
 ) -> tuple[np.ndarray, bool, np.ndarray | None]:
-    values, palette, has_alpha = decoded
+    values, palette, has_alpha, missing = decoded
     if values.dtype.kind not in "biuf":
         raise ValueError(f"it holds {values.dtype} values, not real numbers")
     spatial = values.ndim - len(channel_axes)
-    values = np.moveaxis(values, channel_axes, range(spatial, values.ndim))
-    pixels = values.reshape(*values.shape[:spatial], -1)
-    indices = None
+
+    def arranged(array: np.ndarray) -> np.ndarray:
+        array = np.moveaxis(array, channel_axes, range(spatial, array.ndim))
+        return array.reshape(*array.shape[:spatial], -1)
+
+    pixels, indices = arranged(values), None
     if palette is not None and pixels.shape[-1] == 1:
         indices = pixels[..., 0].astype(np.uint8 if pixels.dtype == bool else pixels.dtype)
         pixels = palette[indices]
     has_alpha = has_alpha and pixels.shape[-1] > 1
     if has_alpha and np.all(pixels[..., -1] == full_scale(pixels.dtype)):
         pixels, has_alpha = pixels[..., :-1], False
-    return np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("=")), has_alpha, indices
+    pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
+    if missing is not None:
+        bands = arranged(np.broadcast_to(missing, values.shape))
+        # An alpha band holds opacity even where that equals the no-data value.
+        empty = bands[..., : pixels.shape[-1] - has_alpha].any(axis=-1, keepdims=True)
+        if empty.any():
+            pixels = np.ma.masked_array(pixels, np.repeat(empty, pixels.shape[-1], axis=-1))
+    return pixels, has_alpha, indices
 
 
 def full_scale(dtype: np.dtype) -> int:

@@ -4,23 +4,42 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from matplotlib.backend_bases import MouseButton
 from matplotlib.figure import Figure
 
+from pam_seg._util.attempts import EXPECTED_ERRORS
+from pam_seg._util.keywords import for_caller
 from pam_seg.gui.refresher import Refresher, Update
 from pam_seg.gui.screen import TOOL_COLOURS, Screen
 from pam_seg.gui.viewport import Point, Viewport
 from pam_seg.segmentation import DEFAULT_SAMPLES
 
 if TYPE_CHECKING:
-    from pam_seg.segmentation import Editor, Segmentation
+    from pam_seg.segmentation import Editor, Hints, Segmentation
 
 _POLL_MILLISECONDS = 20
 _ZOOM = 1.4
-_SYNONYMS = {"ctrl+z": "u", "ctrl+y": "r", "ctrl+s": "s", "ctrl+w": "q", "=": "+"}
+_SYNONYMS = {
+    "ctrl+z": "u",
+    "ctrl+shift+z": "r",
+    "ctrl+y": "r",
+    "ctrl+s": "s",
+    "ctrl+w": "q",
+    "=": "+",
+}
+
+
+class Store(Protocol):
+    """Where the window saves, such as a `files.AnnotationFiles`."""
+
+    hints_path: Path
+
+    def save_hints(self, hints: "Hints") -> None: ...
+
+    def save_result(self, result: "Segmentation") -> None: ...
 
 
 def window_figure(title: str) -> Figure:
@@ -49,28 +68,26 @@ class AnnotationWindow:
     figure : Figure
         Empty, as from `window_figure`.
     editor : Editor
-    hints_path : Path
-        Rewritten after every edit, so that no stroke is lost however the window ends.
-    save : callable
-        Given the finished `Segmentation` when the user saves.
+    store : Store
+        Gets the hints after every edit, so that no stroke is lost however the window ends, and
+        the finished `Segmentation` when the user saves.
     n_samples : int
 
     Attributes
     ----------
     result_saved : bool
-        Whether `save` has been given the result of the present hints.
+        Whether `store` has been given the result of the present hints.
     """
 
     def __init__(
         self,
         figure: Figure,
         editor: "Editor",
-        hints_path: Path,
-        save: Callable[["Segmentation"], object],
+        store: Store,
         *,
         n_samples: int = DEFAULT_SAMPLES,
     ) -> None:
-        self._figure, self._editor, self._hints_path, self._save = figure, editor, hints_path, save
+        self._figure, self._editor, self._store = figure, editor, store
         self.view = Viewport(editor.shape, editor.segmenter.spacing)
         self.screen = Screen(figure, editor.segmenter.image, self.view)
         self.result_saved = False
@@ -137,18 +154,19 @@ class AnnotationWindow:
             if self._hints_unsaved:
                 self._save_hints()
             if self._hints_unsaved:
-                rescue = Path(tempfile.mkdtemp(prefix="pam_seg-")) / self._hints_path.name
+                rescue = Path(tempfile.mkdtemp(prefix="pam_seg-")) / self._store.hints_path.name
                 self._editor.save_hints(rescue)
                 raise OSError(f"{self._fault}. Your hints are safe in {rescue}")
             if self._save_wanted:
                 self.poll(wait=True)
-                if self._fault:
-                    raise OSError(self._fault)
+            if self._fault:
+                raise OSError(self._fault)
         finally:
             self._refresher.close()
 
     def _on_key(self, event: Any) -> None:
-        key = (event.key or "").lower()
+        # Toolkits give Shift as a capital letter, and a Mac's Command key stands for Ctrl.
+        key = (event.key or "").replace("cmd+", "ctrl+").replace("ctrl+Z", "ctrl+shift+z").lower()
         self._command(_SYNONYMS.get(key, key))
 
     def _command(self, key: str) -> None:
@@ -277,7 +295,7 @@ class AnnotationWindow:
         self.poll()
 
     def _save_hints(self) -> None:
-        self._hints_unsaved = not self._attempt("hints", self._editor.save_hints, self._hints_path)
+        self._hints_unsaved = not self._attempt("hints", self._store.save_hints, self._editor.hints)
 
     def _request_save(self) -> None:
         self._save_hints()
@@ -288,13 +306,15 @@ class AnnotationWindow:
         if self._save_wanted and self._shown.final:
             self._save_wanted = False
             if self._shown.result is not None and not self._hints_unsaved:
-                self.result_saved = self._attempt("result", self._save, self._shown.result)
-                self._note = f"Saved in {self._hints_path.parent}"
+                self.result_saved = self._attempt(
+                    "result", self._store.save_result, self._shown.result
+                )
+                self._note = f"Saved in {self._store.hints_path.parent}"
 
     def _attempt(self, what: str, write: Callable[[Any], object], argument: Any) -> bool:
         try:
             write(argument)
-        except (OSError, ValueError, MemoryError) as error:
+        except EXPECTED_ERRORS as error:
             self._fault = f"Could not save the {what}: {error}"
         else:
             self._fault = ""
@@ -319,5 +339,5 @@ class AnnotationWindow:
         self.screen.show(self._hints, self._mask, self._probability, self._shown.suggestion)
         tool = self._tool if self._drag is None or self._drag[0] == "pan" else self._drag[0]
         self.screen.trace(tool, self._radius, self._pointer, self._path)
-        alarm = self._fault or self._shown.error
+        alarm = for_caller(self._fault or self._shown.error)
         self.screen.label(self._tool, alarm or self._note or self._status(), alarming=bool(alarm))

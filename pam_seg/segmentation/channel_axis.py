@@ -42,6 +42,7 @@ def resolve_channel_axis(
         if ndim == len(shape) - 1 and 2 * shape[-1] <= min(shape[:-1]):
             return -1
     raise ValueError(
-        f"cannot tell which axis of an image of shape {shape} holds channels: pass channel_axis=0 "
-        "or channel_axis=-1, or channel_axis=None and hints with every axis if it is a volume"
+        f"cannot tell which axis of an image of shape {shape} holds channels: pass "
+        "`channel_axis=0` or `channel_axis=-1`, or, for a volume, `channel_axis=None` and hints "
+        "with every axis"
     )

@@ -5,13 +5,14 @@ record sits in the PNG text chunk "Description", or in the TIFF tag ImageDescrip
 
     {"pam_seg_hints": {"version": 1, "box": [[start, stop], ...] or null}}
 
+Beside "box" there may be an "image", with texts that tell which image the hints were drawn on.
 A probability map is kept in the private TIFF tag 65100, as deflated little-endian float32.
 """
 
 import json
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -50,11 +51,16 @@ def from_labels(labels: np.ndarray, **others: Any) -> Hints:
 
 
 def save_hints(
-    path: str | os.PathLike[str], hints: Hints, *, shape: tuple[int, ...] | None = None
+    path: str | os.PathLike[str],
+    hints: Hints,
+    *,
+    shape: tuple[int, ...] | None = None,
+    image: Mapping[str, str] | None = None,
 ) -> None:
     """Write hints atomically, as .png (2-D, without a probability map) or as .tif (anything).
 
-    `shape`, the image's spatial shape, is needed only if the hints hold no array.
+    `shape`, the image's spatial shape, is needed only if the hints hold no array. `image`
+    identifies the image, and `drawn_on` returns it.
     """
     shape = shape or hinted_shape(hints)
     if shape is None:
@@ -65,7 +71,7 @@ def save_hints(
     if suffix not in allowed:
         raise ValueError(f"cannot save these hints as {path}: use {' or '.join(allowed[:-1])}")
     box = None if hints.box is None else [[side.start, side.stop] for side in hints.box]
-    record = {_KEY: {"version": _VERSION, "box": box}}
+    record = {_KEY: {"version": _VERSION, "box": box} | ({"image": dict(image)} if image else {})}
     labels = to_labels(hints, shape)
     with atomic_path(path) as partial:
         if suffix in _TIFF:
@@ -82,9 +88,7 @@ def load_hints(path: str | os.PathLike[str], *, shape: tuple[int, ...] | None = 
             raise ValueError("it is not a hints file")
         if record["version"] != _VERSION:
             raise ValueError(f"it has version {record['version']}; update pam_seg to read it")
-        labels, probability = _read_arrays(path)
-        if shape is not None and labels.shape != tuple(shape):
-            raise ValueError(f"it has shape {labels.shape}, but the image has {tuple(shape)}")
+        labels, probability = _read_arrays(path, shape)
         if labels.dtype != np.uint8 or labels.max() > BACKGROUND:
             raise ValueError("it holds other labels than 0, 1 and 2")
         box = None if record["box"] is None else tuple(slice(a, b) for a, b in record["box"])
@@ -98,6 +102,12 @@ def is_hints_file(path: str | os.PathLike[str]) -> bool:
             return _record(path) is not None
     except (ValueError, OSError):
         return False
+
+
+def drawn_on(path: str | os.PathLike[str]) -> dict[str, str]:
+    """Return the `image` that `save_hints` was given; it is empty if there was none."""
+    with _reading(path):
+        return dict((_record(path) or {}).get("image", {}))
 
 
 @contextmanager
@@ -122,17 +132,28 @@ def _record(path: str | os.PathLike[str]) -> dict[str, Any] | None:
     return json.loads(text)[_KEY] if _KEY in text else None
 
 
-def _read_arrays(path: str | os.PathLike[str]) -> tuple[np.ndarray, np.ndarray | None]:
+def _require_shape(found: tuple[int, ...], shape: tuple[int, ...] | None) -> None:
+    if shape is not None and found != tuple(shape):
+        raise ValueError(f"it has shape {found}, but the image has {tuple(shape)}")
+
+
+def _read_arrays(
+    path: str | os.PathLike[str], shape: tuple[int, ...] | None
+) -> tuple[np.ndarray, np.ndarray | None]:
     if Path(path).suffix.lower() not in _TIFF:
-        with Image.open(path) as picture:
+        # `Image.open` would refuse the hints of a 200-megapixel photo.
+        with PngImagePlugin.PngImageFile(path) as picture:
+            _require_shape(picture.size[::-1], shape)
             if picture.mode not in ("P", "L"):
                 raise ValueError("an editor has turned its labels into colours")
             return np.asarray(picture), None
     import tifffile
 
     with tifffile.TiffFile(path) as file:
+        stored = tuple(json.loads(file.pages.first.description)["shape"])
+        _require_shape(stored, shape)
         labels = file.asarray()
-        if list(labels.shape) != json.loads(file.pages.first.description)["shape"]:
+        if labels.shape != stored:
             raise ValueError("some of its slices are missing")
         packed = file.pages.first.tags.valueof(_PROBABILITY_TAG)
     if packed is None:

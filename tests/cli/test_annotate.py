@@ -71,3 +71,49 @@ def test_files_of_the_user_are_not_overwritten(photo, keys, tmp_path, name):
     assert outcome.exit_code == 1
     assert name in outcome.output
     assert (tmp_path / name).read_bytes() == before
+
+
+def test_a_corrected_mask_is_kept_and_its_hints_still_open(photo, keys):
+    keys.append("s")
+    run("annotate", photo, "--box", "5,4,35,26", "--samples", 0)
+    mask = photo.parent / "annotations/photo_mask.png"
+    mask.write_bytes(b"corrected")
+    outcome = run("annotate", photo, "--samples", 0)
+    assert (outcome.exit_code, mask.read_bytes()) == (1, b"corrected")
+    assert "Going on" in outcome.output
+    assert "photo_mask.png was not written by pam_seg, or has changed" in outcome.output
+    assert run("annotate", photo, "--samples", 0, "--overwrite").exit_code == 0
+    assert Image.open(mask).size == (40, 30)
+
+
+def test_hints_stay_with_their_image(photo, keys, tmp_path):
+    keys.append("s")
+    (tmp_path / "day2").mkdir()
+    other, saved = tmp_path / "day2/photo.png", tmp_path / "annotations"
+    Image.open(photo).rotate(180).save(other)
+    run("annotate", photo, "--box", "5,4,35,26", "--samples", 0, "--model", "box")
+    before = (saved / "photo_hints.png").read_bytes()
+
+    segment = "--scribbles", saved, "--samples", 0, "--no-overview", "-o"
+    for words in ("annotate", other, "-o", saved), ("segment", other, *segment, tmp_path / "a"):
+        outcome = run(*words)
+        assert outcome.exit_code == 1
+        assert "photo_hints.png was drawn on another image" in outcome.output
+    assert (saved / "photo_hints.png").read_bytes() == before
+    assert run("segment", other, *segment, tmp_path / "a", "--reuse-hints").exit_code == 0
+
+    Image.open(photo).copy().save(photo, dpi=(300, 300))  # other bytes, and the same pixels
+    assert run("segment", photo, *segment, tmp_path / "b").exit_code == 0
+    run("annotate", other, "-o", saved, "--box", "2,2,30,20", "--samples", 0, "--overwrite")
+    assert load_hints(saved / "photo_hints.png").box == np.s_[2:20, 2:30]
+
+
+def test_segment_finds_the_hints_of_images_that_share_a_stem(photo, keys, tmp_path):
+    keys.append("s")
+    Image.open(photo).save(twin := photo.with_suffix(".jpg"))
+    for image, box in (photo, "5,4,35,26"), (twin, "6,6,20,24"):
+        run("annotate", image, "--box", box, "--samples", 0)
+    saved, again = tmp_path / "annotations", tmp_path / "again"
+    run("segment", photo, twin, "--scribbles", saved, "-o", again, "--samples", 0)
+    for name in "photo_png_mask.png", "photo_jpg_mask.png":
+        assert (saved / name).read_bytes() == (again / name).read_bytes()

@@ -35,6 +35,7 @@ def test_learning_that_has_not_converged_says_so(run, discs, monkeypatch):
     monkeypatch.setattr(ps.segmentation, "fit", unconverged)
     result = run("learn . -o m.json --boxes boxes.csv --base box")
     assert "Learning has not converged" in result.stderr
+    assert "Matching moments: 0 of" in result.stderr
     assert asked["base"].to_json() == ps.Model.default("box").to_json()
     assert ps.Model.load("m.json").kind == "box"
 
@@ -61,7 +62,7 @@ def test_scores_match_the_masks_of_segment(run, discs):
         assert image["name"] == name
         assert image["iou"] == pytest.approx((mask & truth).sum() / (mask | truth).sum())
     assert sum(row["pixels"] for row in summary["reliability"]) == 4 * 40 * 56
-    rows = list(csv.DictReader(Path("report/scores.csv").read_text().splitlines()))
+    rows = list(csv.DictReader(Path("report/scores.csv").read_text("utf-8-sig").splitlines()))
     assert np.mean([float(row["brier"]) for row in rows]) == pytest.approx(
         summary["overall"]["brier"]
     )
@@ -76,6 +77,17 @@ def test_table_leaves_out_a_bad_image(run, discs):
     assert [row[0] for row in rows] == ["a", "c", "d", "overall"]
     assert float(rows[-1][3]) > 0.9  # The truth was turned inside out.
     assert "b.png" in result.stderr
+
+
+def test_a_bug_is_not_taken_for_a_bad_image(run, discs, monkeypatch):
+    segmenter = ps.Example.segmenter
+
+    def buggy(example, *arguments):
+        return None + 1 if example.name == "d" else segmenter(example, *arguments)
+
+    monkeypatch.setattr(ps.Example, "segmenter", buggy)
+    with pytest.raises(TypeError, match="NoneType"):
+        run("evaluate . --boxes boxes.csv --samples 0")
 
 
 def test_click_protocol(run, discs):

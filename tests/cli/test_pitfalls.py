@@ -23,7 +23,7 @@ def segment(run):
         for kind, values in hints.items():
             np.save(f"{kind}.npy", values)
             options += f" --{kind} {kind}.npy"
-        run(f"segment x.npy -o out --samples 4 {options}")
+        run(f"segment x.npy -o out --samples 4 --overwrite {options}")
         if Path("out/x_mask.npy").exists():
             return np.load("out/x_mask.npy"), np.load("out/x_probability.npy")
         return png("out/x_mask.png") > 0, tifffile.imread("out/x_probability.tif")

@@ -1,6 +1,9 @@
 import json
+import logging
 import subprocess
 import sys
+import warnings
+from importlib.metadata import version
 from pathlib import Path
 
 import imagecodecs
@@ -9,8 +12,11 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from typer.testing import CliRunner
 
 import pam_seg as ps
+from pam_seg._util.keywords import for_caller
+from pam_seg.cli import app
 from pam_seg.files import read_image
 
 ONE = "segment images/a.png -o out --scribbles scribbles"
@@ -36,7 +42,8 @@ def test_outputs_equal_those_of_python(run, discs):
     probability = tifffile.imread("out/a_probability.tif")
     assert probability.dtype == np.float32
     assert np.array_equal(probability, result.probability)
-    assert np.array_equal(png("out/a_cutout.png"), np.dstack([image, result.mask * 255]))
+    cutout = np.dstack([image * result.mask[..., None], result.mask * 255])
+    assert np.array_equal(png("out/a_cutout.png"), cutout)
     assert Image.open("out/a_overview.png").width > image.shape[1]
     assert "10 foreground, 100 background" in printed
 
@@ -52,7 +59,9 @@ def test_cutout_keeps_16_bits(run, discs):
     deep = png("images/a.png") * np.uint16(251)
     tifffile.imwrite("a.tif", deep, resolution=(300, 300))
     run("segment a.tif -o out --boxes boxes.csv --cutout")
-    assert np.array_equal(imagecodecs.imread("out/a_cutout.png")[..., :3], deep)
+    mask = png("out/a_mask.png")[..., None] > 0
+    assert mask.any()
+    assert np.array_equal(imagecodecs.imread("out/a_cutout.png")[..., :3], deep * mask)
     with tifffile.TiffFile("out/a_probability.tif") as tiff:
         assert tiff.pages.first.resolution == (300, 300)
 
@@ -70,6 +79,7 @@ def test_nifti_keeps_its_geometry(run):
     affine = np.array([[0, -1.2, 0, 9], [2, 0, 0, -7], [0, 0, 1, 5], [0, 0, 0, 1]])
     source = nibabel.Nifti1Image(volume, affine)
     source.set_qform(affine, code=1)
+    source.header.set_xyzt_units("mm")
     source.header.set_slope_inter(2, -1024)
     nibabel.save(source, "v.nii.gz")
     np.save("marks.npy", marks)
@@ -80,7 +90,8 @@ def test_nifti_keeps_its_geometry(run):
         assert (written.header["qform_code"], written.header["sform_code"]) == (1, 2)
         assert np.mean(abs(written.get_fdata() - inside)) < 0.05
     assert (mask.get_data_dtype(), probability.get_data_dtype()) == (np.uint8, np.float32)
-    assert f"{mask.get_fdata().sum() * 2.4:,.0f} mm^3" in printed
+    assert f"mask volume      {mask.get_fdata().sum() * 2.4:,.0f} mm^3" in printed
+    assert "estimated volume" in printed
 
 
 @pytest.mark.parametrize(
@@ -139,13 +150,60 @@ def test_names_stay_text_on_the_terminal(run, discs):
         ("images/a.png --box 1,1,9,9 --model boxes.csv", 1, "boxes.csv"),
         ("images/a.png --box 1,1,9,9 --spacing 0,1", 1, "positive"),
         ("images/a.png --box 1,1,nan,9", 1, "X1 = nan"),
+        ("images --box 1,1,9,9 --box 2,2,8,8", 2, "--box: it is given 2 times"),
+        ("images --scribbles scribbles --scribbles truth", 2, "--scribbles: it is given 2 times"),
+        ("images --box 1,1,9,9 -o boxes.csv/out", 1, "cannot write in"),
+        ("images/a.png --scribbles truth", 1, "with --scribble-values FG,BG, or give"),
         ("images --box 1,2,3", 2, "expected X0,Y0,X1,Y1"),
         ("images --box 1,1,9,9 --channel-axis last", 2, "--channel-axis"),
         ("images --box 1,1,9,9 --samples -1", 2, "--samples"),
     ],
 )
 def test_mistakes_get_one_line(refuse, discs, arguments, status, message):
-    assert message in refuse(f"segment {arguments} -o out", status)
+    assert message in refuse(f"segment -o out {arguments}", status)
+
+
+def test_a_name_that_the_pipe_cannot_encode_is_spelled_out(discs, tmp_path):
+    image = (tmp_path / "images/a.png").rename(tmp_path / "\u732b.png")
+    words = ["segment", str(image), "--box", "5,5,45,34", "--samples", "0", "-o", str(tmp_path)]
+    outcome = CliRunner(charset="cp1252").invoke(app, words)
+    assert outcome.exit_code == 0
+    assert "\\u732b_mask.png" in outcome.stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Links need a privilege on Windows")
+def test_a_loop_of_links_fails_alone(run, discs):
+    for folder in "images", "scribbles", "truth":
+        Path(folder, "loop.png").symlink_to("loop.png")
+    result = run("segment images -o out --scribbles scribbles --samples 0", status=1)
+    assert "loop.png" in result.stderr
+    assert "4 segmented, 0 up to date, 1 failed" in result.stdout
+    assert "overall" in run("evaluate . --scribbles scribbles --samples 0", status=1).stdout
+
+
+def test_version(run):
+    assert run("--version").stdout == f"pam-seg {version('pam_seg')}\n"
+
+
+def test_the_log_is_shown_and_no_setting_is_left_changed(run, discs, monkeypatch):
+    def settings():
+        loggers = map(logging.getLogger, ("pam_seg", "tifffile"))
+        state = [(logger.level, logger.handlers[:], logger.filters[:]) for logger in loggers]
+        return state, warnings.showwarning, for_caller("`series=`")
+
+    def segment_files(*_, **__):
+        logging.getLogger("pam_seg.anything").info("a notice")
+        return ps.files.Batch([], [], None)
+
+    before = settings()
+    monkeypatch.setattr(ps.files, "segment_files", segment_files)
+    assert run(ONE).stderr == "a notice\n"
+    assert settings() == before
+
+
+def test_every_package_is_there_after_a_plain_import():
+    code = "import pam_seg as ps; ps.mrf, ps.segmentation, ps.cut, ps.gui, ps.experts"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_help_loads_nothing_heavy():

@@ -1,3 +1,4 @@
+import codecs
 import csv
 import dataclasses
 import errno
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import pam_seg as ps
@@ -35,7 +37,7 @@ def contents(folder):
 
 
 def summary():
-    return list(csv.DictReader(Path("out/summary.csv").read_text().splitlines()))
+    return list(csv.DictReader(Path("out/summary.csv").read_text("utf-8-sig").splitlines()))
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +61,7 @@ def test_summary_puts_the_least_certain_first_and_keeps_names_as_text():
     assert uncertainty == [report.mean_uncertainty for report in batch.reports]
     assert failed["error"] == batch.failures[0].message
     assert seen[-1] == (4, 4)
+    assert Path("out/summary.csv").read_bytes().startswith(codecs.BOM_UTF8)
 
 
 def test_redoing_one_image_keeps_the_others_in_the_summary():
@@ -89,24 +92,25 @@ def test_a_later_run_does_not_take_another_images_outputs():
     draw("more/a.png", 2)
     run("in/a.png")
     before = contents("out")
-    assert "is the result of another image" in run("more/a.png").failures[0].message
+    assert "was made from another source" in run("more/a.png").failures[0].message
     assert contents("out") == before
 
 
 def test_an_input_is_never_overwritten():
     draw("in/a_mask.png")
     before = Path("in/a_mask.png").read_bytes()
-    (failure,) = run(folder="in").failures
-    assert "a_mask.png is also an input" in failure.message
+    (failure,) = run(folder="in", overwrite=True).failures
+    assert "a_mask.png is an input" in failure.message
     assert Path("in/a_mask.png").read_bytes() == before
 
     before = contents("in")
     assert run("in/b.png", Inputs(probability="in"), folder="in").failures
     assert contents("in") == before
 
-    Path("in/summary.csv").write_text("name,x0,y0,x1,y1\nb,4,4,28,24\n")
-    with pytest.raises(ValueError, match="is an input"):
-        run("in/b.png", Inputs(boxes="in/summary.csv"), folder="in")
+    Path("in/summary.csv").write_text(table := "name,x0,y0,x1,y1\nb,4,4,28,24\nc,4,4,28,24\n")
+    batch = run(["in/b.png", "in/c.png"], Inputs(boxes="in/summary.csv"), "in", overwrite=True)
+    assert "summary.csv is an input" in batch.failures[0].message
+    assert Path("in/summary.csv").read_text() == table
 
 
 def test_outputs_and_hints_among_the_images_are_not_segmented():
@@ -129,8 +133,8 @@ def test_resume_skips_only_what_is_current():
     assert redone() == set("abc")
     assert redone() == set()
     draw("in/a.png", 1)
-    Path("out/b_mask.png").write_bytes(b"")
-    assert redone() == set("ab")
+    Path("out/b_mask.png").unlink()
+    assert redone(overwrite=True) == set("ab")
     Path("out/.pam-seg/c.json").write_text("{")
     assert redone() == set("c")
     for change in (
@@ -155,6 +159,38 @@ def test_resume_sees_other_hints_and_another_model():
     assert redone(**options, model=other) == {"a"}
     assert redone(**options, model=other) == set()
     assert redone(**options) == {"a"}
+
+
+def test_resume_sees_every_file_of_a_series():
+    planes = [np.asarray(Image.open(f"in/{name}.png")) for name in "ab"]
+    parts = "".join(
+        f'<TiffData FirstZ="{z}" IFD="0" PlaneCount="1">'
+        f'<UUID FileName="z{z}.ome.tif">urn:uuid:{z}</UUID></TiffData>'
+        for z in range(2)
+    )
+    sizes = 'SizeX="32" SizeY="28" SizeZ="2" SizeC="1" SizeT="1"'
+    pixels = f'<Pixels DimensionOrder="XYZCT" Type="uint8" {sizes}>{parts}</Pixels>'
+
+    def write(z, plane):
+        xml = f'<?xml version="1.0"?><OME UUID="urn:uuid:{z}"><Image>{pixels}</Image></OME>'
+        tifffile.imwrite(f"z{z}.ome.tif", plane, description=xml, metadata=None)
+
+    write(0, planes[0]), write(1, planes[0])
+    options = {"images": "z0.ome.tif", "inputs": Inputs(box=(4, 4, 28, 24, 0, 2))}
+    assert (redone(**options), redone(**options)) == ({"z0"}, set())
+    write(1, planes[1])
+    assert redone(**options) == {"z0"}
+    Path("z1.ome.tif").unlink()
+    assert "only 1 of its 2 planes" in run(resume=True, **options).failures[0].message
+
+
+def test_messages_name_keywords_and_not_options():
+    with pytest.raises(ValueError, match="`scribbles=`") as caught:
+        run(inputs=Inputs())
+    assert "--" not in str(caught.value)
+    assert (
+        "`scribble_values=(FG, BG)`" in run(inputs=Inputs(scribbles="in/a.png")).failures[0].message
+    )
 
 
 def test_a_full_disk_leaves_the_earlier_outputs_whole(monkeypatch):
@@ -190,12 +226,18 @@ def test_images_that_cannot_share_the_memory_share_no_time(monkeypatch, fitting,
     assert {workers for _, workers in calls} == {cores_each}
 
 
-def test_a_task_that_the_executor_gives_up_on_fails_alone():
-    class Fragile(ThreadPoolExecutor):
-        def submit(self, function, task):
-            return super().submit(function if task[0].stem != "b" else lambda _: 1 / 0, task)
+def test_a_task_that_kills_its_worker_fails_alone():
+    class SharedWorker(ThreadPoolExecutor):
+        """Loses the tasks that it got at once with b."""
 
-    with Fragile(1) as executor:
+        submitted = 0
+
+        def submit(self, function, task):
+            self.submitted += 1
+            dies = self.submitted <= 2 or task.image.stem == "b"
+            return super().submit((lambda _: 1 / 0) if dies else function, task)
+
+    with SharedWorker(1) as executor:
         batch = run(executor=executor)
     assert {report.name for report in batch.reports} == {"a", "c"}
     assert [failure.image.name for failure in batch.failures] == ["b.png"]

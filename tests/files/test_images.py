@@ -153,7 +153,7 @@ def test_pages_of_two_sizes_need_a_choice_but_a_thumbnail_does_not(tmp_path):
         with tifffile.TiffWriter(tmp_path / name) as tiff:
             tiff.write(noise((9, 9)), metadata=None)
             tiff.write(noise((2, 7)), metadata=None, subfiletype=kind)
-    with pytest.raises(ValueError, match=r"0: \(9, 9\), 1: \(2, 7\).*--series"):
+    with pytest.raises(ValueError, match=r"0: \(9, 9\), 1: \(2, 7\).*`series=`"):
         read_image(tmp_path / "two.tif")
     assert read_image(tmp_path / "two.tif", series=1).shape == (2, 7)
     assert read_image(tmp_path / "thumbnail.tif").shape == (9, 9)
@@ -178,7 +178,8 @@ def test_channel_axis_of_an_array(tmp_path, stored, axis, expected):
 @pytest.mark.parametrize(
     ("array", "message"),
     [
-        (np.zeros((5, 6, 7, 8)), "--channel-axis"),
+        (np.zeros((5, 6, 7, 8)), "channel_axis="),
+        (np.zeros((3, 5, 7)), "channel_axis=0"),
         (np.zeros(5), "2 or 3 axes"),
         (np.zeros((5, 5), complex), "not real numbers"),
         (np.zeros((5, 5), object), "objects"),
@@ -192,6 +193,7 @@ def test_arrays_that_are_no_images(tmp_path, array, message):
 
 def test_nifti_is_scaled_and_spaced(tmp_path):
     volume = nibabel.Nifti1Image(noise((4, 5, 6), np.int16), np.diag([-0.5, 1, 3, 1]))
+    volume.header.set_xyzt_units("mm")
     volume.header.set_slope_inter(2, -1024)
     nibabel.save(volume, tmp_path / "a.b.nii.gz")
     image = read_image(tmp_path / "a.b.nii.gz")
@@ -216,7 +218,6 @@ def png_header(side):
     return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", size) + chunk(b"IDAT", b"") + chunk(b"IEND", b"")
 
 
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_limit_is_enforced_from_the_header(tmp_path):
     (tmp_path / "a.png").write_bytes(png_header(20_000))
     (tmp_path / "b.png").write_bytes(png_header(100_000))

@@ -80,14 +80,14 @@ def test_labels_and_palettes_in_png(photo, content):
 
 def test_palette_that_contradicts_its_labels_needs_a_word(photo):
     content = indexed(LABELS, (0, 0, 0), (128, 0, 0), (0, 128, 0))
-    with pytest.raises(ValueError, match="--scribble-values 1,2 or --scribble-values 2,1"):
+    with pytest.raises(ValueError, match=r"scribble_values=\(1, 2\).*\(2, 1\)"):
         read(photo, "scribbles", content)
     assert_marks(read(photo, "scribbles", content, scribble_values=(1, 2)))
 
 
 def test_other_labels_need_a_word(photo):
     content = np.array([0, 255, 128], np.uint8)[LABELS]
-    with pytest.raises(ValueError, match=r"hint.png.*values 0, 128, 255.*--scribble-values"):
+    with pytest.raises(ValueError, match=r"hint.png.*values 0, 128, 255.*scribble_values="):
         read(photo, "scribbles", content)
     assert_marks(read(photo, "scribbles", content, scribble_values=(255, 128)))
 
@@ -207,7 +207,7 @@ def test_masks_as_marks_and_as_truth(photo, content, name):
 def test_what_is_no_mask(photo):
     with pytest.raises(ValueError, match=r"values 0, 1, 2, 3.*OpenCV's are 1,0"):
         read(photo, "foreground", LABELS + np.eye(*SHAPE, dtype=np.uint8))
-    with pytest.raises(ValueError, match=r"several colours.*--scribbles"):
+    with pytest.raises(ValueError, match=r"several colours.*scribbles="):
         read(photo, "foreground", painted(0, (0, 255, 0), (255, 0, 0)))
 
 
@@ -265,14 +265,6 @@ def test_pairing_names_what_is_missing_or_doubtful(photo):
     save(photo.with_name("photo-labels.tif"), LABELS)
     with pytest.raises(ValueError, match=r"both fit photo\.png"):
         Inputs(scribbles=photo.parent).read(photo)
-
-
-def test_nifti_hints_on_a_flipped_grid_are_refused(tmp_path):
-    for name, sign in ("image.nii", 2), ("marks.nii", -2):
-        volume = nibabel.Nifti1Image(np.ones((5, 6, 7), np.uint8), np.diag([sign, 1, 1, 1]))
-        nibabel.save(volume, tmp_path / name)
-    with pytest.raises(ValueError, match=r"axes run LAS, but those of image\.nii run RAS"):
-        Inputs(scribbles=tmp_path / "marks.nii").read(tmp_path / "image.nii")
 
 
 def test_volume_box_follows_the_files_axes(tmp_path):

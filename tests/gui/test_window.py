@@ -1,6 +1,7 @@
 import tempfile
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from matplotlib.figure import Figure
 
 import pam_seg as ps
 from pam_seg.gui.refresher import Refresher
-from pam_seg.segmentation import load_hints
+from pam_seg.segmentation import load_hints, save_hints
 
 DISC = np.hypot(*(np.indices((30, 40)) - np.reshape([15, 20], (2, 1, 1)))) < 9
 IMAGE = DISC + np.random.default_rng(0).normal(0, 0.2, DISC.shape)
@@ -24,9 +25,12 @@ class User:
         self.canvas.draw_idle = lambda: None
         self.editor, self.saved = ps.Editor(image, **options), []
         self.path = folder / "hints.tif"
-        self.window = ps.gui.AnnotationWindow(
-            self.canvas.figure, self.editor, self.path, self.saved.append, n_samples=4
+        store = SimpleNamespace(
+            hints_path=self.path,
+            save_hints=lambda hints: save_hints(self.path, hints, shape=self.editor.shape),
+            save_result=self.saved.append,
         )
+        self.window = ps.gui.AnnotationWindow(self.canvas.figure, self.editor, store, n_samples=4)
 
     def mouse(self, name, point, axes=None, **details):
         x, y = (axes or self.window.screen.axes[0]).transData.transform(point[::-1])
@@ -68,6 +72,17 @@ def test_tools_edit_the_hints_and_every_edit_reaches_the_disk(tmp_path):
     user.press("ctrl+z", "u")
     assert load_hints(user.path).box is None
     assert len(user.on_disk("foreground")) == 3
+    user.window.finish()
+
+
+@pytest.mark.parametrize("key", ["ctrl+Z", "ctrl+shift+z", "ctrl+shift+Z", "cmd+Z", "ctrl+y"])
+def test_redo_keys(tmp_path, key):
+    user = User(tmp_path)
+    user.drag((2, 3), button=3)
+    user.press("ctrl+z")
+    assert user.on_disk("background") == []
+    user.press(key)
+    assert user.on_disk("background") == [[2, 3]]
     user.window.finish()
 
 

@@ -8,14 +8,8 @@ from pathlib import Path
 from pam_seg import segmentation
 from pam_seg._util.atomic import atomic_path
 from pam_seg.files.batch.reports import ImageReport
-
-_FOLDER = ".pam-seg"
-
-
-def digest(path: Path) -> str:
-    """Return the SHA-256 of a file."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+from pam_seg.files.digests import file_digest
+from pam_seg.files.outputs.source import RECORDS
 
 
 def model_digest(model: "segmentation.Model") -> str:
@@ -47,7 +41,7 @@ class Record:
     def load(cls, folder: Path, stem: str) -> "Record | None":
         """Return the record of a stem, or None if there is no usable one."""
         try:
-            stored = json.loads((folder / _FOLDER / f"{stem}.json").read_bytes())
+            stored = json.loads((folder / RECORDS / f"{stem}.json").read_bytes())
             report = ImageReport(**stored["report"])
             outputs = {kind: folder / Path(path).name for kind, path in report.outputs.items()}
             report = replace(report, image=Path(report.image), outputs=outputs)
@@ -56,20 +50,19 @@ class Record:
             return None
 
     def save(self, folder: Path) -> None:
-        (folder / _FOLDER).mkdir(exist_ok=True)
-        with atomic_path(folder / _FOLDER / f"{self.report.name}.json") as partial:
+        (folder / RECORDS).mkdir(exist_ok=True)
+        with atomic_path(folder / RECORDS / f"{self.report.name}.json") as partial:
             partial.write_text(json.dumps(asdict(self), default=str))
 
-    def intact_outputs(self) -> dict[str, Path]:
-        """Return the outputs that are still as they were written."""
-        return {
-            kind: path
+    def is_intact(self) -> bool:
+        """Tell whether all outputs are still as they were written."""
+        return all(
+            path.is_file() and file_digest(path) == self.digests.get(kind)
             for kind, path in self.report.outputs.items()
-            if path.is_file() and digest(path) == self.digests.get(kind)
-        }
+        )
 
 
 def finished_reports(folder: Path) -> list[ImageReport]:
     """Return the report of every mask that runs have left in a folder."""
-    records = (Record.load(folder, path.stem) for path in (folder / _FOLDER).glob("*.json"))
+    records = (Record.load(folder, path.stem) for path in (folder / RECORDS).glob("*.json"))
     return [r.report for r in records if r is not None and r.report.outputs["mask"].exists()]

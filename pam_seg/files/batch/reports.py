@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from pam_seg import segmentation
+from pam_seg._util.keywords import for_caller
+from pam_seg.files.images import ImageFile
 from pam_seg.files.tables.writing import write_table
 
 _MEASURES = (
@@ -31,9 +33,9 @@ class FailedImage:
     message: str
 
     @classmethod
-    def of(cls, image: Path, error: Exception) -> "FailedImage":
-        """Word an exception."""
-        cause = str(error) or type(error).__name__
+    def of(cls, image: Path, cause: str) -> "FailedImage":
+        """Word a cause for the caller, with the image's name in front."""
+        cause = for_caller(cause)
         return cls(image, cause if cause.startswith(str(image)) else f"{image}: {cause}")
 
 
@@ -53,9 +55,9 @@ class ImageReport:
     mask_area : float
         The mask's size, in `unit`.
     area, area_low, area_high : float or None
-        The estimate of the true size and its 95% interval; None without samples.
+        The estimated size and its 95% interval; None without samples.
     mean_uncertainty : float or None
-        The mean entropy of the pixels, in bits; None without samples.
+        The mean entropy of the pixels that hold data, in bits; None without samples.
     seconds : float
         Reading, segmenting and writing.
     skipped : bool
@@ -76,13 +78,20 @@ class ImageReport:
     seconds: float
     skipped: bool = False
 
+    @property
+    def is_volume(self) -> bool:
+        """Whether the sizes are volumes rather than areas."""
+        return self.unit.endswith(("voxels", "^3"))
 
-def measure(result: "segmentation.Segmentation", unit: str | None) -> dict:
+
+def measure(result: "segmentation.Segmentation", image: ImageFile) -> dict:
     """Return the fields of an `ImageReport` that the result decides."""
-    spacing, ndim = result.spacing, result.mask.ndim
+    spacing, ndim, unit = result.spacing, result.mask.ndim, image.unit
     counted = "pixels" if ndim == 2 else "voxels"
     uncertainty = result.uncertainty
     low, area, high = (None,) * 3 if uncertainty is None else map(float, result.area(0.95))
+    if uncertainty is not None and (missing := image.missing) is not None and not missing.all():
+        uncertainty = uncertainty[~missing]
     marks = {"foreground": result.hints.foreground, "background": result.hints.background}
     return {
         f"{name}_marks": 0 if mask is None else int(np.count_nonzero(mask))

@@ -1,18 +1,22 @@
-"""Run a task for each file, as many at once as memory allows, and survive its failures."""
+"""Run a batch's images, as many at once as memory allows."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections import defaultdict
+from collections.abc import Generator
 from concurrent.futures import Executor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from pam_seg._util import memory
-from pam_seg._util.parallel import ordered_map, worker_count
-from pam_seg.files.batch.reports import FailedImage
+from pam_seg._util.attempts import EXPECTED_ERRORS, Failed, attempt_each
+from pam_seg._util.parallel import worker_count
+from pam_seg._util.progress import Progress, track
+from pam_seg.files.batch.reports import ImageReport
+from pam_seg.files.batch.task import ImageTask
 from pam_seg.files.hints.inputs import Inputs
 from pam_seg.files.images import count_pixels
 
-T = TypeVar("T")
+_Outcomes = Generator[tuple[ImageTask, ImageReport | Failed], None, None]
 
 # More than reading, segmenting and drawing one image take at their peak.
 _BYTES_PER_PIXEL = 250
@@ -23,30 +27,32 @@ def images_at_once(image: Path, inputs: Inputs, workers: int | None) -> int:
     try:
         need = _BYTES_PER_PIXEL * count_pixels(image, inputs.channel_axis, inputs.series)
         return memory.affordable_workers(worker_count(workers), need, 0, "an image")
-    except (ValueError, OSError, ImportError, MemoryError):
+    except EXPECTED_ERRORS:
         return 1  # Its own task says what is wrong, if anything is.
 
 
-def run_each(
-    tasks: Sequence[tuple[Path, Callable[[], T]]], workers: int | None, executor: Executor | None
-) -> Generator[T | FailedImage, None, None]:
-    """Yield the result of each image's task in order, or its FailedImage."""
-    done = 0
-    while done < len(tasks):
-        outcomes = ordered_map(_attempt, tasks[done:], workers=workers, executor=executor)
-        try:
-            with closing(outcomes):
-                for outcome in outcomes:
-                    done += 1
-                    yield outcome
-        except Exception as error:  # The executor gave up, as Dask does on a task that kills.
-            done += 1
-            yield FailedImage.of(tasks[done - 1][0], error)
+def run_tasks(
+    tasks: list[ImageTask], workers: int | None, executor: Executor | None, progress: Progress
+) -> _Outcomes:
+    """Yield each task with its report or its failure."""
+    if executor is not None:
+        outcomes = attempt_each(partial(ImageTask.run, workers=1), tasks, executor=executor)
+    elif len(tasks) == 1:
+        run = partial(ImageTask.run, workers=workers, progress=progress)
+        yield from attempt_each(run, tasks, workers=1)
+        return
+    else:
+        outcomes = _run_on_threads(tasks, worker_count(workers))
+    with closing(outcomes):
+        yield from track(outcomes, len(tasks), "Segmenting", progress)
 
 
-def _attempt(task: tuple[Path, Callable[[], T]]) -> T | FailedImage:
-    image, function = task
-    try:
-        return function()
-    except Exception as error:
-        return FailedImage.of(image, error)
+def _run_on_threads(tasks: list[ImageTask], cores: int) -> _Outcomes:
+    """Run images side by side; where fewer than the cores can, their samples use the rest."""
+    groups = defaultdict(list)
+    for task in tasks:
+        groups[images_at_once(task.image, task.inputs, cores)].append(task)
+    for fitting, group in sorted(groups.items(), reverse=True):
+        at_once = min(fitting, len(group))
+        run = partial(ImageTask.run, workers=cores // at_once)
+        yield from attempt_each(run, group, workers=at_once)

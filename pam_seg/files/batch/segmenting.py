@@ -2,26 +2,28 @@
 
 import hashlib
 import os
-import re
-from collections import Counter, defaultdict
-from collections.abc import Generator, Iterable
-from concurrent.futures import Executor
+from collections import Counter
+from collections.abc import Iterable
+from concurrent.futures import BrokenExecutor, Executor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from pam_seg import segmentation
-from pam_seg._util.parallel import worker_count
-from pam_seg._util.progress import Progress, track
+from pam_seg._util.attempts import Failed
+from pam_seg._util.keywords import for_caller
+from pam_seg._util.progress import Progress
 from pam_seg.files.batch.records import finished_reports, model_digest
 from pam_seg.files.batch.reports import FailedImage, ImageReport, least_certain_first, write_summary
-from pam_seg.files.batch.scheduling import images_at_once, run_each
+from pam_seg.files.batch.scheduling import run_tasks
 from pam_seg.files.batch.task import ImageTask
 from pam_seg.files.folders import fold, image_stem, list_images
 from pam_seg.files.hints.inputs import Inputs, PathLike
+from pam_seg.files.outputs.ownership import OutputFolder
+from pam_seg.files.outputs.source import WHOLE_FOLDER
 
-_OUTPUT_NAME = re.compile(r"^summary\.csv$|_(mask|probability|overview|cutout)\.", re.IGNORECASE)
+_SUMMARY = "summary.csv"
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Batch:
     reports : list of ImageReport
         The finished images, least certain first.
     failures : list of FailedImage
+        summary.csv is among them if it could not be written.
     summary : Path or None
         The table of every result in the folder; None for a lone image.
     """
@@ -52,6 +55,7 @@ def segment_files(
     overview: bool = True,
     cutout: bool = False,
     resume: bool = False,
+    overwrite: bool = False,
     rng: int = 0,
     workers: int | None = None,
     executor: Executor | None = None,
@@ -59,7 +63,7 @@ def segment_files(
 ) -> Batch:
     """Segment image files, and write each one's outputs and a summary.csv into `folder`.
 
-    An image that fails is reported, and the rest finish. No input is overwritten.
+    An image that fails is reported, and the rest finish.
 
     Parameters
     ----------
@@ -76,6 +80,9 @@ def segment_files(
     resume : bool
         Skip an image whose outputs are intact and were made from the same image, hints, model
         and settings.
+    overwrite : bool
+        Also replace files that pam_seg did not write for the same image, or that have changed
+        since. Otherwise such an image fails. Inputs are never replaced.
     workers : int, optional
         Cores to use; by default all. Images too large to share the memory run one at a time.
     executor : concurrent.futures.Executor, optional
@@ -86,64 +93,57 @@ def segment_files(
     inputs, folder = inputs or Inputs(), Path(folder).absolute()
     if model is None and not inputs.has_hints:
         raise ValueError(
-            "give a hint (--scribbles, --box, --boxes, --trimap, --foreground or --probability), "
-            "or a --model that was trained without hints"
+            "give a hint (`scribbles=`, `box=`, `boxes=`, `trimap=`, `foreground=` or "
+            "`probability=`), or a `model=` that was trained without hints"
         )
     given = [images] if isinstance(images, str | os.PathLike) else images
     paths = _image_files([Path(path).absolute() for path in given], inputs)
-    protected = _inputs_in(folder, paths, inputs)
-    summary = folder / "summary.csv"
-    if summary.name in protected:
-        raise ValueError(f"{summary} is an input and would be overwritten; choose another folder")
-    folder.mkdir(parents=True, exist_ok=True)
+    outputs = OutputFolder.open(folder, (*paths, *inputs.hint_files(paths)), overwrite=overwrite)
+    # Asked first: release 0.1.0's summary is known by records that the work will change.
+    wants_summary = outputs.is_ours(_SUMMARY, WHOLE_FOLDER) or len(paths) > 1
 
     digest = None if model is None else model_digest(model)
-    settings = folder, model, digest, n_samples, rng, overview, cutout, resume, protected
-    tasks, failures, reports = [], [], []
+    settings = outputs, model, digest, n_samples, rng, overview, cutout, resume
+    tasks, failures = [], []
     for path, stem in zip(paths, _distinct_stems(paths), strict=True):
         try:
             tasks.append(ImageTask(path, inputs.for_image(path), stem, *settings))
         except ValueError as error:
-            failures.append(FailedImage.of(path, error))
-    with closing(_run(tasks, workers, executor, progress)) as outcomes:
-        for outcome in outcomes:
-            if isinstance(outcome, FailedImage):
-                failures.append(outcome)
-            else:
-                reports.append(outcome)
-
-    if len(paths) == 1 and not summary.exists():
+            failures.append(FailedImage.of(path, str(error)))
+    reports, failed = _run(tasks, workers, executor, progress)
+    failures = sorted(failures + failed, key=lambda failure: failure.image)
+    if not wants_summary:
         return Batch(reports, failures, None)
-    failed = {failure.image for failure in failures}
-    write_summary(summary, (r for r in finished_reports(folder) if r.image not in failed), failures)
-    return Batch(least_certain_first(reports), failures, summary)
+    try:
+        _summarise(outputs, failures)
+    except OSError as error:  # The results stand, as when a spreadsheet holds the table open.
+        return Batch(reports, [*failures, FailedImage.of(folder / _SUMMARY, str(error))], None)
+    return Batch(reports, failures, folder / _SUMMARY)
 
 
 def _run(
     tasks: list[ImageTask], workers: int | None, executor: Executor | None, progress: Progress
-) -> Generator[ImageReport | FailedImage, None, None]:
-    if executor is not None:
-        outcomes = run_each([(task.image, partial(task.run, 1)) for task in tasks], None, executor)
-    elif len(tasks) == 1:
-        yield from run_each([(tasks[0].image, partial(tasks[0].run, workers, progress))], 1, None)
-        return
-    else:
-        outcomes = _run_on_threads(tasks, worker_count(workers))
-    with closing(outcomes):
-        yield from track(outcomes, len(tasks), "Segmenting", progress)
+) -> tuple[list[ImageReport], list[FailedImage]]:
+    reports, failures, unfinished = [], [], {task.image for task in tasks}
+    try:
+        with closing(run_tasks(tasks, workers, executor, progress)) as outcomes:
+            for task, outcome in outcomes:
+                unfinished.remove(task.image)
+                if isinstance(outcome, Failed):
+                    failures.append(FailedImage.of(task.image, outcome.message))
+                else:
+                    reports.append(outcome)
+    except BrokenExecutor as error:
+        message = f"{error}; to do the {len(unfinished)} unfinished, run again with `resume=True`"
+        failures += [FailedImage(image, for_caller(message)) for image in unfinished]
+    return least_certain_first(reports), failures
 
 
-def _run_on_threads(
-    tasks: list[ImageTask], cores: int
-) -> Generator[ImageReport | FailedImage, None, None]:
-    """Run images side by side; where fewer than the cores can, their samples use the rest."""
-    groups = defaultdict(list)
-    for task in tasks:
-        groups[images_at_once(task.image, task.inputs, cores)].append(task)
-    for fitting, group in sorted(groups.items(), reverse=True):
-        at_once = min(fitting, len(group))
-        calls = [(task.image, partial(task.run, cores // at_once)) for task in group]
-        yield from run_each(calls, at_once, None)
+def _summarise(outputs: OutputFolder, failures: list[FailedImage]) -> None:
+    failed = {failure.image for failure in failures}
+    reports = [report for report in finished_reports(outputs.path) if report.image not in failed]
+    write = partial(write_summary, reports=reports, failures=failures)
+    outputs.write({_SUMMARY: write}, WHOLE_FOLDER)
 
 
 def _image_files(given: list[Path], inputs: Inputs) -> list[Path]:
@@ -165,23 +165,6 @@ def _image_files(given: list[Path], inputs: Inputs) -> list[Path]:
     if not paths:
         raise ValueError("no images were given")
     return list(dict.fromkeys(paths))
-
-
-def _inputs_in(folder: Path, images: list[Path], inputs: Inputs) -> frozenset[str]:
-    """Return the names in `folder` that could be an output's but are an input's, by any link."""
-    identities = {
-        _identity(path) for path in (*images, *inputs.hint_files(images)) if path.exists()
-    }
-    return frozenset(
-        fold(path.name)
-        for path in folder.glob("*")
-        if _OUTPUT_NAME.search(path.name) and path.exists() and _identity(path) in identities
-    )
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino
 
 
 def _distinct_stems(images: list[Path]) -> list[str]:

@@ -1,9 +1,15 @@
 """One module per family of image files. Each reads a header first, and pixels on demand."""
 
+import re
 from pathlib import Path
 
 from pam_seg.files.formats.header import Header
 
+#: The endings that make a file in a folder count as an image.
+EXTENSION = re.compile(
+    r"\.(png|jpe?g|jfif|bmp|webp|gif|p[bgpn]m|hei[cf]|hif|avif|npy|(ome\.)?(tiff?|btf)|nii(\.gz)?)$",
+    re.IGNORECASE,
+)
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
@@ -12,9 +18,9 @@ def read_header(path: Path, series: int | None = None) -> Header:
     with path.open("rb") as file:
         signature = file.read(4)
     if signature in _TIFF_SIGNATURES:
-        from pam_seg.files.formats import tiff
+        from pam_seg.files.formats.tiff import reading
 
-        return tiff.read_header(path, series)
+        return reading.read_header(path, series)
     if path.name.lower().endswith((".nii", ".nii.gz")):
         from pam_seg.files.formats import nifti
 

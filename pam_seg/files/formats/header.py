@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pam_seg.files.formats.geometry import Geometry
+
 
 class Decoded(NamedTuple):
     """A file's values, upright, on the axes of its header."""
@@ -14,6 +16,7 @@ class Decoded(NamedTuple):
     values: np.ndarray
     palette: np.ndarray | None = None  # (n, channels): the colour shown for each value
     has_alpha: bool = False  # the last channel, of the palette if there is one, is opacity
+    missing: np.ndarray | None = None  # True at declared no-data; broadcasts to `values`
 
 
 @dataclass(frozen=True)
@@ -26,15 +29,18 @@ class Header:
         "TIFF", "NIfTI", "NumPy", or Pillow's name, such as "JPEG".
     shape : tuple of int
     axes : str
-        A letter per axis: C for channels, X, Y and Z for space, Q where the file does not say.
+        A letter per axis: C for channels, X, Y and Z for space, T for time and the like, and Q
+        where the file does not say.
     decode : callable
         Reads the pixels.
-    steps : dict
-        The size of a pixel along X, Y and Z, in `unit`; empty if the file is not calibrated.
     extension, write
         How to store a one-channel array in this format, with this file's geometry.
-    directions : str or None
-        The anatomical direction of each axis, such as "RAS".
+    geometry : Geometry
+    bits : int or None
+        How many bits of an unsigned integer are used, if the file says.
+    icc_profile : bytes or None
+    other_files : tuple of Path
+        Those that hold the rest of the pixels.
     """
 
     format: str
@@ -43,9 +49,10 @@ class Header:
     decode: Callable[[], Decoded]
     extension: str
     write: Callable[[Path, np.ndarray], None]
-    steps: dict[str, float] = field(default_factory=dict)
-    unit: str | None = None
-    directions: str | None = None
+    geometry: Geometry = field(default_factory=Geometry)
+    bits: int | None = None
+    icc_profile: bytes | None = None
+    other_files: tuple[Path, ...] = ()
 
 
 def upright(values: np.ndarray, orientation: int, y: int = 0, x: int = 1) -> np.ndarray:

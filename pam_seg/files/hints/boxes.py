@@ -9,6 +9,10 @@ from pam_seg.files.images import ImageFile
 Corners = tuple[float, ...]
 
 _NAME_COLUMNS = ("name", "image", "file", "filename", "file name", "file_name", "stem", "path")
+# A detector's fractions can stick out of the image a little.
+_FRACTIONS_END = 1.5
+# Only in an image this small is a box round the first pixel likely to be meant.
+_TINY = 4
 _SPELLINGS = ("{axis}{end}", "{axis}{extreme}", "{axis}_{extreme}")
 
 
@@ -16,9 +20,14 @@ def box_slices(corners: Corners, image: ImageFile) -> tuple[slice, ...]:
     """Return the smallest box of whole pixels around `corners`, on the image's axes."""
     if len(corners) != 2 * len(image.shape):
         form = "X0,Y0,X1,Y1" + ",Z0,Z1" * (len(image.shape) == 3)
-        advice = ", or --channel-axis if one of its axes holds channels" * (len(corners) == 4)
+        advice = ", or `channel_axis=` if one of its axes holds channels" * (len(corners) == 4)
         raise ValueError(f"{image.path} has shape {image.shape}, so its box needs {form}{advice}")
     x0, y0, x1, y1, *z = corners
+    if all(abs(at) < _FRACTIONS_END for at in corners[:4]) and max(image.shape) > _TINY:
+        raise ValueError(
+            f"the box {x0:g},{y0:g},{x1:g},{y1:g} seems to be in fractions of the image; give it "
+            "in pixels, by multiplying X by the width and Y by the height"
+        )
     ranges = [(x0, x1), (y0, y1), *([z] if z else [])]
     for axis, (start, stop) in zip("XYZ", ranges, strict=False):
         if not -math.inf < start < stop < math.inf:
@@ -27,7 +36,7 @@ def box_slices(corners: Corners, image: ImageFile) -> tuple[slice, ...]:
                 "a box is X0,Y0,X1,Y1 (not a width and a height), then Z0,Z1 for a volume"
             )
     slices = tuple(slice(math.floor(start), math.ceil(stop)) for start, stop in ranges)
-    return slices if image.header.format == "NIfTI" else slices[::-1]
+    return slices if image.axes.startswith("XY") else slices[::-1]
 
 
 class BoxTable:

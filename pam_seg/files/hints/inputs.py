@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from pam_seg import segmentation
-from pam_seg.files.folders import PairedFolder
+from pam_seg.files.folders import PairedFolder, real
 from pam_seg.files.hints import marks
 from pam_seg.files.hints.boxes import BoxTable, box_slices
 from pam_seg.files.hints.layers import read_layer
-from pam_seg.files.images import ChannelAxis, ImageFile, naming, read_image
+from pam_seg.files.hints.saved import read_saved_hints
+from pam_seg.files.images import ImageFile, naming, read_image
+from pam_seg.segmentation.channel_axis import ChannelAxis
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -43,6 +45,8 @@ class Inputs:
         A table with a box for each image.
     scribble_values : (int, int), optional
         The labels of foreground and background in `scribbles`, if they are not 1 and 2.
+    reuse_hints : bool
+        Accept a hints file that `annotate` saved for another image of the same shape.
     spacing, channel_axis, series
         As in `read_image`.
     """
@@ -55,13 +59,14 @@ class Inputs:
     box: Sequence[float] | None = None
     boxes: PathLike | None = None
     scribble_values: tuple[int, ...] | None = None
+    reuse_hints: bool = False
     spacing: Sequence[float] | None = None
     channel_axis: ChannelAxis = "auto"
     series: int | None = None
 
     def __post_init__(self) -> None:
         if self.box is not None and self.boxes is not None:
-            raise ValueError("give --box or --boxes, not both")
+            raise ValueError("give `box=` or `boxes=`, not both")
 
     @property
     def paths(self) -> dict[str, Path]:
@@ -79,7 +84,7 @@ class Inputs:
         finders: dict[str, PairedFolder | BoxTable] = {}
         for kind, path in self.paths.items():
             if not path.exists():
-                raise FileNotFoundError(f"{path} (--{kind}) does not exist")
+                raise FileNotFoundError(f"{path} (`{kind}=`) does not exist")
             if kind == "boxes":
                 finders["box"] = BoxTable(path)
             elif path.is_dir():
@@ -89,12 +94,12 @@ class Inputs:
     def hint_files(self, images: Sequence[Path]) -> set[Path]:
         """Return the absolute path of every file that may give a hint to one of `images`."""
         paired = [path for image in images for path in self._candidates(image)]
-        return {path.resolve() for path in (*self.paths.values(), *paired)}
+        return {real(path) for path in (*self.paths.values(), *paired)}
 
     def without_hint_files(self, files: Sequence[Path]) -> list[Path]:
         """Return those of `files` that are images, and not just hints to the others."""
         hints = self.hint_files(files)
-        return [file for file in files if file.resolve() not in hints or self._candidates(file)]
+        return [file for file in files if real(file) not in hints or self._candidates(file)]
 
     def _candidates(self, image: Path) -> list[Path]:
         folders = [f for f in self._finders.values() if isinstance(f, PairedFolder)]
@@ -124,13 +129,13 @@ class Inputs:
 
     def _read_file(self, kind: str, path: Path, image: ImageFile) -> dict[str, Any]:
         if kind == "scribbles" and segmentation.is_hints_file(path):
-            return segmentation.load_hints(path, shape=image.shape).keywords()
+            return read_saved_hints(path, image, reuse=self.reuse_hints).keywords()
         with naming(path):
             return self._interpret(kind, read_layer(path, image), image)
 
     def _interpret(self, kind: str, layer: ImageFile, image: ImageFile) -> dict[str, Any]:
         if kind == "probability":
-            return {kind: marks.probability_values(layer)}
+            return {kind: marks.probability_values(layer, image)}
         if kind in ("foreground", "background"):
             return {kind: marks.mask_marks(layer)}
         if kind == "trimap":

@@ -1,38 +1,69 @@
 """Read a file that lies over an image, a hint or the truth, as one number for each pixel."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from pam_seg import segmentation
 from pam_seg.files.formats import read_header
-from pam_seg.files.images import ChannelAxis, ImageFile, decode_image, full_scale
+from pam_seg.files.hints.alignment import lined_up
+from pam_seg.files.images import ImageFile, decode_image
+from pam_seg.segmentation.channel_axis import ChannelAxis
+
+# Labels that a NIfTI header has scaled into 8 or 16 bits come back this near to what they were.
+_SCALING_ERROR = 0.1
+# Greys this close, as a share of white, look the same.
+_ALIKE = 1 / 8
 
 
 def read_layer(path: Path, image: ImageFile) -> ImageFile:
-    """Read a file that must cover `image` pixel for pixel."""
+    """Read a file that must cover `image` pixel for pixel, on the axes of `image`."""
     header = read_header(path)
-    axis: ChannelAxis = None if header.shape == image.shape else "auto"
-    layer = decode_image(path, header, axis)
-    _require_same_shape(layer.shape, image)
-    ours, theirs = header.directions, image.header.directions
-    if ours and theirs and ours != theirs:
-        raise ValueError(
-            f"its axes run {ours}, but those of {image.path.name} run {theirs}; "
-            "save it on the image's grid"
-        )
+    if header.format == "TIFF" and segmentation.is_hints_file(path):
+        header = replace(header, axes="Q" * len(header.axes))  # whatever it calls them
+    axis: ChannelAxis = "auto"
+    if header.axes[0] == "Q" and header.shape[1:] == image.shape != header.shape[:-1]:
+        axis = 0 if header.shape[0] <= 2 else None  # a network's scores, or a stack by mistake
+    return lined_up(decode_image(path, header, axis, expected_shape=image.shape), image)
+
+
+def filled(layer: ImageFile) -> ImageFile:
+    """Return a layer as a plain array with 0 for its missing pixels."""
+    missing = layer.missing
+    if missing is None:
+        return layer
+    indices = None if layer.indices is None else layer.indices * ~missing
+    pixels = np.array(layer.pixels)
+    pixels[missing] = 0
+    return replace(layer, pixels=pixels, indices=indices)
+
+
+def unknown(layer: ImageFile) -> np.ndarray | None:
+    """Return the pixels of which a layer tells nothing, if there are any.
+
+    Rasters of labels often declare their background, 0, as no-data. That is still background.
+    """
+    missing = layer.missing
+    if missing is None:
+        return None
+    values = layer.colours if layer.indices is None else layer.indices[..., np.newaxis]
+    is_zero = ~values.any(axis=-1)
+    return None if np.array_equal(missing, is_zero) else missing
+
+
+def as_labels(layer: ImageFile) -> ImageFile:
+    """Return a `filled` layer in which floats that stand for whole numbers are those numbers."""
+    layer = filled(layer)
+    if layer.pixels.dtype.kind != "f":
+        return layer
+    levels = np.unique(layer.pixels)
+    if not np.isfinite(levels).all():
+        raise ValueError("it holds infinity")
+    whole = levels.round()
+    if np.all(np.diff(whole)) and np.abs(levels - whole).max() < _SCALING_ERROR:
+        return replace(layer, pixels=layer.pixels.round() + 0)  # Adding 0 turns -0 into 0.
     return layer
-
-
-def _require_same_shape(shape: tuple[int, ...], image: ImageFile) -> None:
-    """Raise ValueError, with both shapes and the likely cause, unless `shape` is the image's."""
-    if shape == image.shape:
-        return
-    cause = ""
-    if shape == image.shape[::-1]:
-        cause = "; are width and height swapped? Images are read upright, as viewers show them"
-    elif len(shape) != len(image.shape):
-        cause = f"; --channel-axis says which axis of {image.header.shape} holds channels, or none"
-    raise ValueError(f"its shape is {shape}, but {image.path.name} has {image.shape}{cause}")
 
 
 def visible(layer: ImageFile) -> np.ndarray:
@@ -55,23 +86,34 @@ def grey_values(layer: ImageFile) -> np.ndarray | None:
     return colours[..., 0]
 
 
+def require_grey(layer: ImageFile, what: str) -> np.ndarray:
+    """Return `grey_values`, or raise ValueError that says `what` must be grey."""
+    values = grey_values(layer)
+    if values is None:
+        raise ValueError(f"it is in colour, but {what} must be grey")
+    return values
+
+
 def _indices_are_labels(layer: ImageFile, indices: np.ndarray) -> bool:
     """Tell a label image from a picture whose colours a program numbered to save space."""
-    if layer.header.format == "TIFF":
-        return True
     used, first = np.unique(indices, return_index=True)
     colours = layer.colours.reshape(indices.size, -1)[first]
     shown = colours * visible(layer).reshape(-1, 1)[first]
     if len(np.unique(shown, axis=0)) < len(used):
         return not layer.has_alpha  # labels saved without a palette of their own
-    is_grey = not np.ptp(shown, axis=1).any()
-    return not (is_grey or np.any(~shown.any(axis=1) & (used != 0)))
+    if np.any(~shown.any(axis=1) & (used != 0)):
+        return False
+    if np.ptp(shown, axis=1).any():
+        return True
+    # Greys are read as they look, unless they all look alike, as a few labels on white do.
+    return len(used) > 1 and shown.min() > (1 - _ALIKE) * layer.white
 
 
-def fractions(values: np.ndarray) -> np.ndarray:
+def fractions(values: np.ndarray, layer: ImageFile) -> np.ndarray:
     """Scale grey values to [0, 1]. Wide integers that hold 8 or 16 bits are scaled as those."""
-    peak = values.max()
-    scale = next((top for top in (1, 255, 65535) if peak <= top), full_scale(values.dtype))
+    peak, white = values.max(), layer.white
+    tops = (1, white) if layer.header.bits else (1, 255, 65535)
+    scale = next((top for top in tops if peak <= top), white)
     return values / np.float32(scale)
 
 

@@ -1,8 +1,18 @@
-"""Interpret scribbles, trimaps, masks, probability maps and the truth."""
+"""Interpret scribbles, trimaps, masks and probability maps."""
 
 import numpy as np
 
-from pam_seg.files.hints.layers import describe, fractions, grey_values, holds_only, visible
+from pam_seg.files.hints.layers import (
+    as_labels,
+    describe,
+    filled,
+    fractions,
+    grey_values,
+    holds_only,
+    require_grey,
+    unknown,
+    visible,
+)
 from pam_seg.files.hints.strokes import find_strokes
 from pam_seg.files.images import ImageFile
 
@@ -14,11 +24,12 @@ _SOFT_LEVELS = 8
 
 def scribble_marks(layer: ImageFile, photo: ImageFile, labels: tuple[int, ...] | None) -> Marks:
     """Return the foreground and background that labels or coloured strokes mark."""
+    layer = as_labels(layer)
     values = grey_values(layer) if layer.indices is None else layer.indices
     if labels is not None:
         if values is None:
-            raise ValueError("it is in colour, but --scribble-values is for label images")
-        return values == labels[0], values == labels[1]
+            raise ValueError("it is in colour, but `scribble_values=` is for label images")
+        return _named_marks(values, labels)
     if values is not None and holds_only(values, 0, 1, 2):
         marks = values == 1, values == 2
         return marks if layer.indices is None else _palette_marks(layer, photo, marks)
@@ -26,9 +37,20 @@ def scribble_marks(layer: ImageFile, photo: ImageFile, labels: tuple[int, ...] |
         return find_strokes(layer, photo)
     raise ValueError(
         f"it holds {describe(np.unique(values))}, but scribbles are 0 (unmarked), 1 (foreground) "
-        "and 2 (background), or green and red. Name other labels with --scribble-values FG,BG, "
-        "or give the file as --trimap or --foreground"
+        "and 2 (background), or green and red. Name other labels with "
+        "`scribble_values=(FG, BG)`, or give the file as `trimap=` or `foreground=`"
     )
+
+
+def _named_marks(values: np.ndarray, labels: tuple[int, ...]) -> Marks:
+    levels = np.unique(values)
+    absent = [label for label in labels if label not in levels]
+    # Marks of one class are fine, as long as only the unmarked pixels hold another value.
+    if len(absent) == 2 or (absent and len(levels) > 2):
+        raise ValueError(
+            f"`scribble_values=` names {absent[0]}, but the file holds {describe(levels)}"
+        )
+    return values == labels[0], values == labels[1]
 
 
 def _has_colour(colours: np.ndarray) -> bool:
@@ -51,7 +73,7 @@ def _palette_marks(layer: ImageFile, photo: ImageFile, by_index: Marks) -> Marks
     if two == "green":
         raise ValueError(
             "its palette shows label 2 (background) in green (foreground); say which label is "
-            "the foreground with --scribble-values 1,2 or --scribble-values 2,1"
+            "the foreground with `scribble_values=(1, 2)` or `scribble_values=(2, 1)`"
         )
     if one == "green" and two == "grey":
         return by_index[0], np.zeros_like(unmarked)
@@ -68,9 +90,10 @@ def _leading_channel(colour: np.ndarray | None) -> str | None:
 
 
 def trimap_marks(layer: ImageFile) -> Marks:
-    """Return the white and the black of a trimap; grey and transparent pixels stay open."""
-    values = _grey(layer, "a trimap")
-    level = fractions(values)
+    """Return the white and the black of a trimap; grey, transparent and missing pixels are open."""
+    gaps, layer = unknown(layer), as_labels(layer)
+    values = require_grey(layer, "a trimap")
+    level = fractions(values, layer)
     foreground, background = level > 0.9, level < 0.1
     if holds_only(values, 0, 64, 128, 255) and np.any(values == 128):
         background |= values == 64  # as in the GrabCut data set
@@ -79,16 +102,19 @@ def trimap_marks(layer: ImageFile) -> Marks:
     if not foreground.any() or 2 * uneven > grey.size:
         raise ValueError(
             f"it holds {describe(np.unique(values))}, but a trimap is white (foreground), black "
-            "(background) and one grey. Give labels as --scribbles with --scribble-values FG,BG, "
-            "and a soft map as --probability"
+            "(background) and one grey. Give labels as `scribbles=` with "
+            "`scribble_values=(FG, BG)`, and a soft map as `probability=`"
         )
+    if gaps is not None:
+        background &= ~gaps
     return foreground, background & visible(layer)
 
 
 def mask_marks(layer: ImageFile) -> np.ndarray:
     """Return what is painted in one colour on black or on a transparent layer."""
-    values = None if layer.has_alpha else grey_values(layer)
-    if values is None:
+    layer = as_labels(layer)
+    values = grey_values(layer)
+    if values is None or (layer.has_alpha and (layer.colours.shape[-1] > 1 or not values.any())):
         brightness = layer.colours.max(axis=-1)
         mask = visible(layer) & (brightness > brightness.max() / 2)
         if layer.has_alpha and not mask.any():
@@ -96,58 +122,43 @@ def mask_marks(layer: ImageFile) -> np.ndarray:
         paint = layer.colours[mask]
         tint = paint / paint.max(axis=1, keepdims=True).astype(np.float32)
         if mask.any() and np.ptp(tint, axis=0).max() > 0.6:
-            raise ValueError("it has several colours; give green and red strokes as --scribbles")
+            raise ValueError("it has several colours; give green and red strokes as `scribbles=`")
         return mask
     levels = np.unique(values)
-    if np.count_nonzero(levels) <= 1 and np.isfinite(levels).all():
+    if np.count_nonzero(levels) <= 1:
         return values != 0
-    if len(levels) > _SOFT_LEVELS and levels[0] == 0 and levels[-1] in (1, 255, 65535):
+    if len(levels) > _SOFT_LEVELS and levels[0] == 0 and levels[-1] in (1, 255, 65535, layer.white):
         return values > levels[-1] / 2
     raise ValueError(
         f"it holds {describe(levels)}, but a mask is 0 and one other value. Give labels as "
-        "--scribbles, with --scribble-values FG,BG if they are not 1,2 (OpenCV's are 1,0)"
+        "`scribbles=`, with `scribble_values=(FG, BG)` if they are not 1,2 (OpenCV's are 1,0)"
     )
 
 
-def probability_values(layer: ImageFile) -> np.ndarray:
-    """Return a map of floats as it is, and one of 8 or 16 bits scaled to [0, 1]."""
-    values = _grey(layer, "a probability map")
+def probability_values(layer: ImageFile, image: ImageFile) -> np.ndarray:
+    """Return a map of floats as it is, and one of integers scaled to [0, 1] by its bits."""
+    gaps = unknown(layer)
+    if gaps is not None and np.any(gaps if (missing := image.missing) is None else gaps > missing):
+        raise ValueError(f"it holds NaN or no-data where {image.path.name} has data")
+    layer = filled(layer)
+    if layer.colours.shape[-1] == 2:
+        raise ValueError(
+            "it holds the scores of two classes; save only the foreground's, usually the second"
+        )
+    values = require_grey(layer, "a probability map")
     if values.dtype.kind == "f":
         return values
-    peak = values.max()
-    if peak == 100 or (values.dtype == np.uint16 and 1 < peak <= 255):
+    peak = int(values.max())
+    if layer.header.bits is None and _is_doubtful_peak(peak, values.dtype):
         raise ValueError(
             f"its {values.dtype} values end at {peak}, which may or may not mean certainty; "
             "save it as floats from 0 to 1"
         )
-    return fractions(values)
+    return fractions(values, layer)
 
 
-def truth_marks(
-    layer: ImageFile, foreground_value: int | None, ignore_value: int | None
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """Return the true foreground, and the pixels that are not scored, if any."""
-    if foreground_value is None and ignore_value is None:
-        values = grey_values(layer)
-        if layer.header.format == "JPEG":  # its noise is not zero
-            return fractions(layer.colours.max(axis=-1)) > 0.5, None
-        if values is None or (layer.has_alpha and not values.any()):
-            lit = layer.colours.any(axis=-1) & visible(layer)
-            return (lit if lit.any() else visible(layer)), None
-    values = _grey(layer, "truth with --foreground-value or --ignore-value")
-    if not np.isfinite(values).all():
-        raise ValueError("it holds NaN or infinity")
-    has_mixed = holds_only(values, 0, 128, 255) and values.max() == 255
-    if ignore_value is None and foreground_value != 128 and has_mixed:
-        ignore_value = 128
-    truth = values != 0 if foreground_value is None else values == foreground_value
-    if ignore_value is None or not np.any(values == ignore_value):
-        return truth, None
-    return truth & (values != ignore_value), values == ignore_value
-
-
-def _grey(layer: ImageFile, what: str) -> np.ndarray:
-    values = grey_values(layer)
-    if values is None:
-        raise ValueError(f"it is in colour, but {what} must be grey")
-    return values
+def _is_doubtful_peak(peak: int, dtype: np.dtype) -> bool:
+    """Tell whether integers may be percentages, or of fewer bits than their type."""
+    if peak in (100, 10_000, 2**13 - 1, 2**14 - 1, 2**15 - 1):
+        return True
+    return (1 if dtype == np.uint16 else 255) < peak < 2**12

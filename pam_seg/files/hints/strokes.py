@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pam_seg.files.images import ImageFile, full_scale
+from pam_seg.files.hints.layers import filled
+from pam_seg.files.images import ImageFile
 
 _GREEN_HUES = (68, 170)
 _RED_HUES = (330, 22)
@@ -31,7 +32,7 @@ def find_strokes(layer: ImageFile, photo: ImageFile) -> tuple[np.ndarray, np.nda
         raise ValueError(
             f"{stray:,} of its pixels are neither green (foreground), red (background) nor those "
             f"of {photo.path.name}; paint in those colours, or give a mask of each class with "
-            "--foreground and --background"
+            "`foreground=` and `background=`"
         )
     # A wrong mark is a hard constraint, so a stroke's rim, where the photo's own colour
     # shows through, is told from its core by being weaker than the pixels around it.
@@ -42,7 +43,7 @@ def find_strokes(layer: ImageFile, photo: ImageFile) -> tuple[np.ndarray, np.nda
 
 def _planes(image: ImageFile) -> np.ndarray:
     """Return 8-bit colours over black as (3, *shape) int16, which differences cannot overflow."""
-    top = full_scale(image.pixels.dtype)
+    top = image.white
     if image.pixels.dtype not in (np.uint8, np.uint16):
         top = 1 if image.pixels.max() <= 1 else 255
     planes = np.moveaxis(image.colours, -1, 0) * np.float32(255 / top)
@@ -58,7 +59,7 @@ def _paint(rgb: np.ndarray, chroma: np.ndarray, photo: ImageFile) -> tuple[np.nd
     leaves less to explain.
     """
     if photo.colours.shape[-1] == 3:
-        difference = rgb - _planes(photo)
+        difference = rgb - _planes(filled(photo))
         change = np.abs(difference).max(axis=0)
         if np.count_nonzero(change >= _FAINTEST) <= np.count_nonzero(chroma >= _FAINTEST):
             return change, difference

@@ -2,38 +2,82 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from pam_seg import plots, segmentation
 from pam_seg._util.atomic import atomic_path
 from pam_seg.files.formats.photo import write_png, write_tiff
-from pam_seg.files.images import ImageFile, full_scale
+from pam_seg.files.images import ImageFile
+from pam_seg.files.outputs.cutout import require_cuttable, write_cutout
+from pam_seg.files.outputs.ownership import OutputFolder
+from pam_seg.files.outputs.source import Source
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_KINDS = "mask", "probability", "overview", "cutout"
+_ENDINGS = ".png", ".tif", ".npy", ".nii", ".nii.gz"
 
-def result_paths(
-    image: ImageFile, folder: Path, stem: str, *, probability: bool, overview: bool, cutout: bool
-) -> dict[str, Path]:
-    """Return where `write_result` puts each output."""
-    if cutout and len(image.shape) != 2:
-        raise ValueError(f"a cut-out needs a 2-D image, but the shape is {image.shape}")
-    if cutout and image.colours.shape[-1] not in (1, 3):
-        raise ValueError(f"a cut-out needs grey or RGB, not {image.colours.shape[-1]} channels")
-    own = image.header.extension
-    is_photo = len(image.shape) == 2 and image.header.format != "NIfTI"
-    outputs = [
-        ("mask", ".png" if is_photo else own, True),
-        ("probability", ".tif" if is_photo else own, probability),
-        ("overview", ".png", overview),
-        ("cutout", ".png", cutout),
-    ]
-    return {kind: folder / f"{stem}_{kind}{ending}" for kind, ending, wanted in outputs if wanted}
+
+@dataclass(frozen=True)
+class ResultFiles:
+    """The outputs that one image is to get in a folder."""
+
+    image: ImageFile
+    folder: OutputFolder
+    stem: str
+    probability: bool
+    overview: bool = True
+    cutout: bool = False
+
+    @property
+    def source(self) -> Source:
+        return Source.of_image(self.image.digest, self.image.path)
+
+    def require_free(self) -> None:
+        """Raise now what writing would raise after the work."""
+        self.folder.require_free(self._names().values(), self.source)
+
+    def write(self, result: "segmentation.Segmentation") -> dict[str, Path]:
+        """Write the outputs and remove this image's earlier ones; return the paths by kind."""
+        names = self._names()
+        if result.probability is None:
+            names.pop("probability", None)
+        writers = {name: partial(self._write, kind, result) for kind, name in names.items()}
+        earlier = (f"{self.stem}_{kind}{ending}" for kind in _KINDS for ending in _ENDINGS)
+        self.folder.write(writers, self.source, earlier)
+        return {kind: self.folder.path / name for kind, name in names.items()}
+
+    def _names(self) -> dict[str, str]:
+        if self.cutout:
+            require_cuttable(self.image)
+        header = self.image.header
+        has_place = header.geometry.is_placed or header.format == "NIfTI"
+        is_photo = len(self.image.shape) == 2 and not has_place
+        outputs = [
+            ("mask", ".png" if is_photo else header.extension, True),
+            ("probability", ".tif" if is_photo else header.extension, self.probability),
+            ("overview", ".png", self.overview),
+            ("cutout", ".png", self.cutout),
+        ]
+        return {kind: f"{self.stem}_{kind}{ending}" for kind, ending, wanted in outputs if wanted}
+
+    def _write(self, kind: str, result: "segmentation.Segmentation", path: Path) -> None:
+        if kind == "overview":
+            write_png(path, plots.overview(result, title=self.image.path.name))
+        elif kind == "cutout":
+            write_cutout(path, self.image, result.mask)
+        else:
+            self._array_writer(path)(path, getattr(result, kind))
+
+    def _array_writer(self, path: Path) -> Callable[..., None]:
+        if path.suffix == ".png":
+            return write_png
+        header = self.image.header
+        return header.write if path.name.endswith(header.extension) else write_tiff
 
 
 def write_result(
@@ -44,11 +88,13 @@ def write_result(
     stem: str | None = None,
     overview: bool = True,
     cutout: bool = False,
+    overwrite: bool = False,
 ) -> dict[str, Path]:
     """Write STEM_mask, STEM_probability and, on request, STEM_overview and STEM_cutout.
 
-    A 2-D image gets a PNG mask of 0 and 255 and a float32 TIFF probability. A volume's outputs
-    keep its format and geometry. No file takes its name until all are complete.
+    A 2-D image gets a PNG mask of 0 and 255 and a float32 TIFF probability. The outputs of a
+    volume, a scan or a map keep its format and geometry. No file takes its name until all are
+    complete.
 
     Parameters
     ----------
@@ -59,54 +105,21 @@ def write_result(
         Made if it is missing.
     stem : str, optional
         By default the image's.
+    overwrite : bool
+        Also replace files that pam_seg did not write for this image, or that have changed since.
+        Otherwise those raise FileExistsError.
 
     Returns
     -------
     dict
         The path of each output: "mask", "probability", "overview", "cutout".
     """
-    paths = result_paths(
-        image,
-        Path(folder),
-        stem or image.stem,
-        probability=result.probability is not None,
-        overview=overview,
-        cutout=cutout,
-    )
-    contents: dict[str, Callable[[], object]] = {
-        "mask": lambda: result.mask,
-        "probability": lambda: result.probability,
-        "overview": lambda: plots.overview(result, title=image.path.name),
-        "cutout": lambda: _cutout(image, result.mask),
-    }
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        for kind, path in paths.items():
-            _writer(image, path)(stack.enter_context(atomic_path(path)), contents[kind]())
-    return paths
+    read = image.path, *image.header.other_files
+    outputs = OutputFolder.open(Path(folder), read, overwrite=overwrite)
+    return ResultFiles(image, outputs, stem or image.stem, True, overview, cutout).write(result)
 
 
 def write_figure(path: str | os.PathLike[str], figure: "Figure") -> None:
     """Write a matplotlib figure, in the format of the path's extension."""
-    with atomic_path(path) as partial:
-        figure.savefig(partial)
-
-
-def _writer(image: ImageFile, path: Path) -> Callable[..., None]:
-    if path.suffix == ".png":
-        return write_png
-    return image.header.write if path.name.endswith(image.header.extension) else write_tiff
-
-
-def _cutout(image: ImageFile, mask: np.ndarray) -> np.ndarray:
-    """Return the image with the background transparent, in 8 bits or else in 16."""
-    colours = image.colours
-    if colours.dtype not in (np.uint8, np.uint16):
-        low, high = float(colours.min()), float(colours.max())
-        if low >= 0 and high <= 1:
-            low, high = 0, 1
-        colours = np.rint((colours - low) * (65535 / (high - low or 1))).astype(np.uint16)
-    alpha = np.full(image.shape, full_scale(colours.dtype), colours.dtype)
-    if image.has_alpha and image.pixels.dtype == colours.dtype:
-        alpha = image.pixels[..., -1]
-    return np.dstack([colours, alpha * mask])
+    with atomic_path(path) as unfinished:
+        figure.savefig(unfinished)

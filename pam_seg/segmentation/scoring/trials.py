@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import numpy as np
 
 from pam_seg import segmentation
-from pam_seg._util.parallel import ordered_map, worker_count
+from pam_seg._util.attempts import Failed, attempt, attempt_each
+from pam_seg._util.parallel import worker_count
 from pam_seg._util.progress import Progress, track
 from pam_seg.segmentation.example import Example, ExampleSource, load_example
 
@@ -62,15 +63,23 @@ def run_trials(
     def attempt_all(
         function: Callable[[Example], object], indices: Iterable[int]
     ) -> Iterator[tuple[int, str, object]]:
-        items = ((index, sources[index]) for index in indices)
-        return ordered_map(partial(_attempt, function), items, workers=workers, executor=executor)
+        items = [(index, sources[index]) for index in indices]
+        task = partial(_trial, function)
+        for item, tried in attempt_each(task, items, workers=workers, executor=executor):
+            name, outcome = (_name(*item), tried) if isinstance(tried, Failed) else tried
+            if isinstance(outcome, Failed):
+                if outcome.bug is not None:  # Leaving out the images that hit it would flatter.
+                    raise outcome.bug
+                outcome = Failure(name, outcome.message)
+            yield item[0], name, outcome
 
     def measure_with(chosen: "Model | None", indices: Iterable[int]) -> Iterator[tuple]:
         return attempt_all(partial(measure, Setting(chosen, seed, spare)), indices)
 
     def cross_validated(count: int) -> Iterator[tuple]:
         images: dict[object, list[int]] = {}
-        for index, name, outcome in attempt_all(partial(_check, for_training), range(len(sources))):
+        checks = attempt_all(partial(_check, for_training), range(len(sources)))
+        for index, name, outcome in sorted(checks, key=operator.itemgetter(0)):
             if isinstance(outcome, Failure):
                 yield index, name, outcome
             else:
@@ -97,19 +106,19 @@ def run_trials(
     ], failures
 
 
-def _attempt(
+def _name(index: int, source: ExampleSource) -> str:
+    return getattr(source, "name", "") or f"example {index}"
+
+
+def _trial(
     function: Callable[[Example], T], item: tuple[int, ExampleSource]
-) -> tuple[int, str, T | Failure]:
-    index, source = item
-    name = getattr(source, "name", "") or f"example {index}"
-    try:
-        example = load_example(source)
-        name = example.name or name
-        if example.ignore.all():
-            raise ValueError("every pixel of its truth is ignored")
-        return index, name, function(example)
-    except (ValueError, TypeError, OSError, MemoryError) as error:
-        return index, name, Failure(name, str(error) or type(error).__name__)
+) -> tuple[str, T | Failed]:
+    """Load an example, whose name is known only then, and try `function` on it."""
+    example = load_example(item[1])
+    name = example.name or _name(*item)
+    if example.ignore.all():
+        return name, Failed("every pixel of its truth is ignored")
+    return name, attempt(function, example)
 
 
 def _check(for_training: Callable[[ExampleSource], Example], example: Example) -> None:
