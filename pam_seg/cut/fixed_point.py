@@ -11,9 +11,11 @@ _COUPLING_BITS = 28
 # A cost beyond that settles its pixel, so clipping it here changes no minimum. Excess then stays
 # within 2.25 * 2**28, and a flow plus the difference of two excesses within int32.
 _DECISIVE = 1.25 * 2**_COUPLING_BITS
-# Units are too coarse if over half the weights, or a sixteenth of the costs, are this small.
+# Units are too coarse if over half the weights are this small, or a sixteenth of the costs faint.
 _SMALL_WEIGHT = 2**16
-_SMALL_COST = 2**11
+#: A term under so many units is faint.
+FAINT = 2**11
+_LEAST_FLOAT = 2.0**-1000
 _LARGEST_EXPONENT = 1023
 
 
@@ -31,43 +33,48 @@ def add_weights(weights: np.ndarray, scale: float, capacity: np.ndarray) -> None
     _add_units(weights, weights, 0, scale, capacity, capacity.dtype.kind == "i")
 
 
-def weights_fit(capacity: np.ndarray) -> bool:
-    """Return whether whole units are fine enough for these capacities."""
-    large = sum(np.count_nonzero(plane >= _SMALL_WEIGHT) for plane in capacity)
-    return bool(2 * large >= sum(np.count_nonzero(plane > 0) for plane in capacity))
+def judge_weights(capacity: np.ndarray) -> tuple[bool, int]:
+    """Return whether whole units are fine enough for these capacities, and how many are faint."""
+    present, clear, large = (
+        sum(int(np.count_nonzero(plane >= least)) for plane in capacity)
+        for least in (1, FAINT, _SMALL_WEIGHT)
+    )
+    return 2 * large >= present, present - clear
 
 
 def add_costs(
     unary: np.ndarray, noise: np.ndarray, sign: int, scale: float, excess: np.ndarray
-) -> bool:
+) -> tuple[bool, int]:
     """Add ``(unary - sign * noise) * scale`` to `excess`; an infinite unary outweighs any noise.
 
-    Returns whether whole units are fine enough for these costs.
+    Returns whether whole units are fine enough for these costs, and how many are faint.
     """
-    undecided, small, faulty = _add_units(
+    undecided, faint, faulty = _add_units(
         unary, noise, sign, scale, excess, excess.dtype.kind == "i"
     )
     if faulty:
         raise ValueError("the noise holds NaN")
-    return 16 * small <= undecided
+    return 16 * faint <= undecided, faint
 
 
 @lean_kernel
 def _add_units(
     terms: np.ndarray, noise: np.ndarray, sign: int, scale: float, totals: np.ndarray, whole: bool
 ) -> tuple[int, int, int]:
-    """Add scaled and clipped terms, and count those that are undecided, small and NaN."""
-    undecided = small = faulty = 0
+    """Add scaled and clipped terms, and count those that are undecided, faint and NaN."""
+    undecided = faint = faulty = 0
     for row in range(len(terms)):
         for column in range(terms.shape[1]):
             term = np.float64(terms[row, column])
             term -= sign * np.float64(noise[row, column]) if abs(term) < np.inf else 0.0
             size = abs(term) * scale
             undecided += (term != 0) & (size < _DECISIVE)
-            small += (term != 0) & (size < _SMALL_COST)
+            faint += (term != 0) & (size < FAINT)
             faulty += size != size
             size = size if size < _DECISIVE else _DECISIVE
             if whole:
                 size = np.rint(size) if size >= 1 else np.float64(term != 0)  # signs survive
+            else:
+                size = max(size, _LEAST_FLOAT * (term != 0))
             totals[row, column] += totals.dtype.type(math.copysign(size, term))
-    return undecided, small, faulty
+    return undecided, faint, faulty

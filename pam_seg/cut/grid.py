@@ -1,13 +1,19 @@
 """Exact minimum cuts of a grid, for one noise after another."""
 
+import math
 import threading
 from collections.abc import Mapping
 
 import numpy as np
 
-from pam_seg.cut.fixed_point import add_costs, add_weights, units_per_one, weights_fit
+from pam_seg._util.memory import affordable_workers, require_memory
+from pam_seg._util.parallel import computed_once
+from pam_seg._util.types import Floats, Mask
+from pam_seg.cut.doubt import DOUBTFUL, find_doubt, find_float_doubt
+from pam_seg.cut.exact import BYTES_PER_EDGE, settle
+from pam_seg.cut.fixed_point import FAINT, add_costs, add_weights, judge_weights, units_per_one
 from pam_seg.cut.heights import UNREACHED
-from pam_seg.cut.lattice import Offset, edge_ends, off_grid
+from pam_seg.cut.lattice import Offset, edge_ends, edges_touching, off_grid
 from pam_seg.cut.layout import Layout
 from pam_seg.cut.network import Network
 from pam_seg.cut.push_relabel import find_cut
@@ -19,6 +25,7 @@ _COLD = 64, 4
 _WARM = 18, 2
 _SHARED = 24, 4
 _MOST_SHARED_EFFORT = 2500
+_MOST_THREADS = 1024
 
 
 class GridSolver:
@@ -39,13 +46,14 @@ class GridSolver:
 
     def __init__(
         self,
-        unary: np.ndarray,
-        edges: Mapping[Offset, np.ndarray],
-        foreground: np.ndarray,
-        background: np.ndarray,
+        unary: Floats,
+        edges: Mapping[Offset, Floats],
+        foreground: Mask,
+        background: Mask,
         n_cuts: int = 1,
     ) -> None:
-        self._foreground = foreground
+        self._foreground, self._background = foreground, background
+        self._terms = unary, edges
         self._layout = layout = Layout(~(foreground | background), edges)
         costs = unary.copy()
         np.copyto(costs, -np.inf, where=foreground)
@@ -59,7 +67,7 @@ class GridSolver:
         self._scale = units_per_one(float(max(heaviest, default=0)), len(heaviest))
         self._strides = np.array([abs(layout.stride(step)) for step in self._edges], np.int64)
         self._capacity = self._capacities(np.int32)
-        self._weights_fit = weights_fit(self._capacity)
+        self._weights_fit, self._faint_weights = judge_weights(self._capacity)
         self._workspaces = threading.local()
         self._start: Network | None = None
         if n_cuts > 1 and self._weights_fit:
@@ -67,22 +75,68 @@ class GridSolver:
 
     @staticmethod
     def bytes_needed(n_pixels: int, n_offsets: int) -> tuple[int, int]:
-        """Return about how much memory each thread takes, and how much they share."""
+        """Return about how much memory each thread takes, and how much they share.
+
+        A cut that turns out to need float64 or wider numbers asks for that memory itself.
+        """
         return n_pixels * (4 * n_offsets + 8), n_pixels * (8 * n_offsets + 12)
 
-    def solve(self, noise: np.ndarray | None = None, sign: int = 1) -> np.ndarray:
+    def solve(self, noise: Floats | None = None, sign: int = 1) -> Mask:
         """Return the minimiser with the fewest True pixels, under ``sign * noise``."""
         network, height = self._workspace()
-        if self._weights_fit and self._add_costs(network, noise, sign):
-            relax(network, *(_COLD if self._start is None else _WARM))
-        else:
-            # The terms span more magnitudes than int32 holds: search in floating point instead.
-            network = self._network(self._capacities(np.float64))
-            self._add_costs(network, noise, sign)
+        costs_fit, n_faint = self._add_costs(network, noise, sign)
+        if not (self._weights_fit and costs_fit):
+            with self._float_turns:
+                return self._solve_in_floats(height, noise, sign)
+        relax(network, *(_COLD if self._start is None else _WARM))
+        labels = self._cut(network, height)
+        n_faint += self._faint_weights
+        coarse = self._scale < 1  # even whole numbers were rounded
+        # Faint noise on a large unary is in no count.
+        if (n_faint or coarse or noise is not None) and find_doubt(network, height, n_faint):
+            self._settle(labels, height, noise, sign, math.inf if coarse else FAINT / self._scale)
+        return labels
+
+    @computed_once
+    def _float_turns(self) -> threading.Semaphore:
+        """Lets as many threads search in float64 at once as the memory allows."""
+        each = self._layout.size * (16 * len(self._edges) + 56)
+        return threading.Semaphore(affordable_workers(_MOST_THREADS, each, 0, self._description()))
+
+    def _solve_in_floats(self, height: np.ndarray, noise: Floats | None, sign: int) -> Mask:
+        """Cut terms that span more magnitudes than int32 holds."""
+        network = self._network(self._capacities(np.float64))
+        self._add_costs(network, noise, sign)
+        costs = network.excess.copy()
+        labels = self._cut(network, height)
+        if find_float_doubt(network, height, costs):
+            self._settle(labels, height, noise, sign, math.inf)
+        return labels
+
+    def _cut(self, network: Network, height: np.ndarray) -> Mask:
         find_cut(network, height)
         labels = self._foreground.copy()
         np.less(self._layout.pixels(height), UNREACHED, out=self._layout.crop(labels))
         return labels
+
+    def _settle(
+        self, labels: Mask, side: np.ndarray, noise: Floats | None, sign: int, faint: float
+    ) -> None:
+        """Cut the doubtful pixels again, from their terms as given."""
+        unary, edges = self._terms
+        doubtful = np.zeros(labels.shape, bool)
+        np.equal(self._layout.pixels(side), DOUBTFUL, out=self._layout.crop(doubtful))
+        doubtful &= ~(self._foreground | self._background)
+        if noise is not None:
+            doubtful &= np.isfinite(noise)
+        if len(nodes := np.flatnonzero(doubtful)):
+            require_memory(BYTES_PER_EDGE * len(nodes) * (len(edges) + 1), self._description())
+            terms = [unary.flat[nodes]] + ([] if noise is None else [-sign * noise.flat[nodes]])
+            pairs, weights = edges_touching(doubtful, edges)
+            settle(labels.reshape(-1), nodes, np.array(terms, float), pairs, weights, faint)
+
+    def _description(self) -> str:
+        return f"a cut of shape {self._foreground.shape} with terms of very different sizes"
 
     def _capacities(self, dtype: type) -> np.ndarray:
         layout = self._layout
@@ -119,7 +173,7 @@ class GridSolver:
         network.excess[...] = 0 if self._start is None else self._start.excess
         return network, height
 
-    def _add_costs(self, network: Network, noise: np.ndarray | None, sign: int) -> bool:
+    def _add_costs(self, network: Network, noise: Floats | None, sign: int) -> tuple[bool, int]:
         rows = self._unary if noise is None else self._layout.packed_rows(noise)
         sign = 0 if noise is None else sign
         return add_costs(self._unary, rows, sign, self._scale, self._layout.rows(network.excess))

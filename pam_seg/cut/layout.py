@@ -6,8 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import DTypeLike
 
+from pam_seg._util.types import Box, Mask
 from pam_seg.cut.lanes import LANES
-from pam_seg.cut.lattice import Offset, Window
+from pam_seg.cut.lattice import Offset
 
 _CACHE_LINE = 64
 # A shorter row is not padded to whole vectors, and is traded for a longer axis if there is one.
@@ -36,7 +37,7 @@ class Layout:
         The number of unused entries at each end of a flat array, and its whole length.
     """
 
-    def __init__(self, free: np.ndarray, offsets: Iterable[Offset]) -> None:
+    def __init__(self, free: Mask, offsets: Iterable[Offset]) -> None:
         offsets = list(offsets)
         self._window = _bounding_window(free, offsets)
         sizes = free[self._window].shape
@@ -87,7 +88,7 @@ class Layout:
         return memory[start : start + n_bytes].view(dtype).reshape(*planes, self.size)
 
 
-def _bounding_window(free: np.ndarray, offsets: list[Offset]) -> Window:
+def _bounding_window(free: Mask, offsets: list[Offset]) -> Box:
     """Return the box that holds the free pixels and their neighbours."""
     window = []
     for axis in range(free.ndim):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pam_seg._util.jit import inline
+from pam_seg._util.types import Floats, Mask
 from pam_seg.cut.lanes import load, store
 
 
@@ -33,6 +34,14 @@ class Network(NamedTuple):
     capacity: np.ndarray
     flow: np.ndarray
     excess: np.ndarray
+
+    def coupling(self, ends: Mask) -> Floats:
+        """Return the total capacity of each pixel's edges to the pixels `ends`; both are (n,)."""
+        total = np.zeros(len(ends))
+        for stride, plane in zip(self.strides, self.capacity, strict=True):
+            total[:-stride] += plane[:-stride] * ends[stride:]
+            total[stride:] += plane[:-stride] * ends[:-stride]
+        return total
 
 
 @inline
