@@ -46,7 +46,13 @@ def figures(mask: np.ndarray, size: float, truth: np.ndarray, seconds: float) ->
 
 def ours(example: ps.Example, labels: np.ndarray, model: ps.Model | None) -> dict[str, float]:
     start = time.perf_counter()
-    result = example.segmenter(model)(ps.Hints(labels == 1, labels == 2))
+    result = ps.segment(
+        example.image,
+        foreground=labels == 1,
+        background=labels == 2,
+        spacing=example.spacing,
+        model=model,
+    )
     seconds = time.perf_counter() - start
     low, size, high = np.array(result.area(0.95)) / np.prod(example.spacing)
     actual = example.truth.sum()

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from pam_seg.segmentation.cues.grids import smooth_field
+from pam_seg.segmentation.images.grids import smooth_field
 
 
 def _blob(shape, spacing, centre, radius, rng):

@@ -104,8 +104,12 @@ def marginals(
     rng: Seed = None,
     workers: int | None = None,
     progress: Progress = None,
+    on_sample: Callable[[np.ndarray], object] | None = None,
 ) -> np.ndarray:
-    """Return P(foreground), the mean of the draws of `iter_samples`, as a float32 array."""
+    """Return P(foreground), the mean of the draws of `iter_samples`, as a float32 array.
+
+    `on_sample` is given each draw in turn, on the calling thread, to gather other statistics.
+    """
     _require_count(n_samples, 1)
     draws = iter_samples(
         energy, n_samples, noise=noise, rng=rng, workers=workers, progress=progress
@@ -114,6 +118,8 @@ def marginals(
     with closing(draws):
         for labels in draws:
             counts += labels.view(np.uint8)
+            if on_sample is not None:
+                on_sample(labels)
     return np.divide(counts, n_samples, dtype=np.float32)
 
 

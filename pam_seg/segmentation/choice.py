@@ -9,6 +9,7 @@ from pam_seg._util.parallel import ordered_map
 from pam_seg.experts import Prot
 from pam_seg.experts.unbounded import PROT_CONSTANT, Gamma
 from pam_seg.segmentation.example import ExampleSource, load_example
+from pam_seg.segmentation.segmenter import Segmenter
 
 if TYPE_CHECKING:
     from pam_seg.segmentation.model import Model
@@ -69,7 +70,7 @@ class ModelChooser:
         corrected = load_example(example)
 
         def wrong_pixels(model: "Model") -> int:
-            mask = corrected.segmenter(model).cut(corrected.hints).mask
+            mask = Segmenter(corrected.checked, model=model).cut(corrected.hints).mask
             return int(np.count_nonzero((mask != corrected.truth) & ~corrected.ignore))
 
         losses = np.array(list(ordered_map(wrong_pixels, self.models, workers=workers)))

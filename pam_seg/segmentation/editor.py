@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pam_seg._util.progress import Progress
+from pam_seg._util.types import Box
 from pam_seg.mrf import Seed
 from pam_seg.segmentation import DEFAULT_SAMPLES, hint_file
 from pam_seg.segmentation.channel_axis import ChannelAxis, resolve_channel_axis
-from pam_seg.segmentation.hints import Box, Hints, as_mask
-from pam_seg.segmentation.inputs import hinted_shape
+from pam_seg.segmentation.hints import Hints, hinted_shape
+from pam_seg.segmentation.images.checks import as_mask
 from pam_seg.segmentation.model import Model
 from pam_seg.segmentation.result import Segmentation
 from pam_seg.segmentation.segmenter import Segmenter
@@ -67,8 +68,8 @@ class Editor:
             image, model=model, cues=cues, spacing=spacing, channel_axis=axis
         )
         self.shape: tuple[int, ...] = self.segmenter.shape
-        self._automatic = model is not None and model.kind == "automatic"
-        hints = hints.checked(self.shape)
+        self._automatic = model is not None and not model.needs_hints
+        hints = hints.checked(self.shape, self.segmenter.checked.missing)
         self._labels = hint_file.to_labels(hints, self.shape)
         self._box, self._probability = hints.box, hints.probability
         self._undo: list[_Edit] = []

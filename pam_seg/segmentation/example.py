@@ -1,18 +1,16 @@
 """An image with its true mask, for learning and for scoring."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from pam_seg._util.types import Box, Mask
 from pam_seg.segmentation.channel_axis import ChannelAxis, resolve_channel_axis
-from pam_seg.segmentation.hints import Box, Hints, as_mask
-from pam_seg.segmentation.inputs import as_cues, as_spacing, channels_last
-
-if TYPE_CHECKING:
-    from pam_seg.segmentation.model import Model
-    from pam_seg.segmentation.segmenter import Segmenter
+from pam_seg.segmentation.hints import Hints
+from pam_seg.segmentation.images.checked import CheckedImage
+from pam_seg.segmentation.images.checks import as_mask
 
 
 class Example:
@@ -33,6 +31,8 @@ class Example:
     ----------
     image : ndarray, shape (*shape, channels)
     truth, ignore : ndarray of bool, shape (*shape)
+        Missing pixels are ignored.
+    missing : ndarray of bool, shape (*shape), or None
     hints : Hints
     """
 
@@ -52,23 +52,30 @@ class Example:
         name: str = "",
     ) -> None:
         axis = resolve_channel_axis(np.shape(image), channel_axis, spatial_shape=np.shape(truth))
-        self.image = channels_last(image, axis)
-        shape = self.image.shape[:-1]
-        self.truth: NDArray[np.bool_] = as_mask(np.asarray(truth), "truth", shape)
-        self.ignore: NDArray[np.bool_] = (
+        self.checked = CheckedImage.of(image, axis, spacing, cues)
+        self.image, self.spacing = self.checked.pixels, self.checked.spacing
+        self.missing, self.cues = self.checked.missing, self.checked.cues
+        shape, self.name = self.checked.shape, name
+        self.truth: Mask = as_mask(np.asarray(truth), "truth", shape, self.missing)
+        self.ignore: Mask = (
             np.zeros(shape, bool) if ignore is None else as_mask(ignore, "ignore", shape)
         )
-        self.hints = Hints(foreground, background, box, probability).checked(shape)
-        self.spacing = as_spacing(spacing, len(shape))
-        self.cues = as_cues(cues, shape)
-        self.name = name
+        if self.missing is not None:
+            self.ignore |= self.missing
+        self.hints = Hints(foreground, background, box, probability).checked(shape, self.missing)
 
-    def segmenter(self, model: "Model | None" = None) -> "Segmenter":
-        """Return a `Segmenter` for this example's image."""
-        from pam_seg.segmentation.segmenter import Segmenter
-
-        return Segmenter(
-            self.image, model=model, cues=self.cues, spacing=self.spacing, channel_axis=-1
+    def part(self, window: Box) -> "Example":
+        """Return a copy of the part of the example inside `window`."""
+        part = self.checked.part(window)
+        return Example(
+            part.masked().copy(),
+            self.truth[window],
+            ignore=self.ignore[window],
+            spacing=self.spacing,
+            channel_axis=-1,
+            cues={name: cue.copy() for name, cue in part.cues.items()},
+            name=self.name,
+            **self.hints.cropped(window).keywords(),
         )
 
 

@@ -21,8 +21,7 @@ import numpy as np
 from PIL import Image, PngImagePlugin
 
 from pam_seg._util.atomic import atomic_path
-from pam_seg.segmentation.hints import Hints
-from pam_seg.segmentation.inputs import hinted_shape
+from pam_seg.segmentation.hints import Hints, hinted_shape
 
 FOREGROUND, BACKGROUND = 1, 2
 

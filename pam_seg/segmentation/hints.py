@@ -7,7 +7,11 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Box: TypeAlias = tuple[slice, ...]
+from pam_seg._util.types import Box, Mask
+from pam_seg.segmentation.images.checks import as_mask, as_real_array, first_position
+from pam_seg.segmentation.images.grids import Coarsening
+from pam_seg.segmentation.images.windows import bounding_window, union, whole, within
+
 Kind: TypeAlias = Literal["scribbles", "box", "trimap", "probability", "automatic"]
 
 # Rounding in a user's softmax or resize may leave a probability this far outside [0, 1].
@@ -28,8 +32,8 @@ class Hints:
         Another method's P(foreground).
     """
 
-    foreground: NDArray[np.bool_] | None = None
-    background: NDArray[np.bool_] | None = None
+    foreground: Mask | None = None
+    background: Mask | None = None
     box: Box | None = None
     probability: NDArray[np.floating] | None = None
 
@@ -37,8 +41,11 @@ class Hints:
         """Return the hints that are set, as keyword arguments of `segment`."""
         return {name: value for name, value in vars(self).items() if value is not None}
 
-    def checked(self, shape: tuple[int, ...]) -> "Hints":
-        """Return a validated copy for an image of this spatial shape, with the box clipped."""
+    def checked(self, shape: tuple[int, ...], missing: Mask | None = None) -> "Hints":
+        """Return a validated copy for an image of this spatial shape, with the box clipped.
+
+        Marks on `missing` pixels are dropped, and the probability there is 0.
+        """
         foreground = as_mask(self.foreground, "foreground", shape)
         background = as_mask(self.background, "background", shape)
         if foreground is not None and background is not None:
@@ -48,14 +55,21 @@ class Hints:
                     f"{np.count_nonzero(both)} pixel(s) are marked as both foreground and "
                     f"background, the first at {first_position(both)}"
                 )
+        if missing is not None:
+            if foreground is not None and foreground.any() and missing[foreground].all():
+                raise ValueError("every foreground mark lies on a missing pixel (NaN or no-data)")
+            foreground, background = (
+                None if marks is None else marks & ~missing for marks in (foreground, background)
+            )
+        given = self.probability
         return Hints(
             foreground,
             background,
             None if self.box is None else _clipped_box(self.box, shape),
-            None if self.probability is None else _as_probability(self.probability, shape),
+            None if given is None else _as_probability(given, shape, missing),
         )
 
-    def constraints(self, shape: tuple[int, ...]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    def constraints(self, shape: tuple[int, ...]) -> tuple[Mask, Mask]:
         """Return the pixels that must be foreground, and those that must be background."""
         foreground = np.zeros(shape, bool) if self.foreground is None else self.foreground
         background = np.zeros(shape, bool)
@@ -65,6 +79,34 @@ class Hints:
         if self.background is not None:
             background |= self.background
         return foreground, background
+
+    def open_window(self, shape: tuple[int, ...]) -> Box:
+        """Return the smallest window that holds all that may be foreground."""
+        if self.background is not None:
+            return bounding_window(~self.constraints(shape)[1]) or whole(shape)
+        box = self.box or whole(shape)
+        marked = None if self.foreground is None else bounding_window(self.foreground)
+        return union(box, marked or box)
+
+    def cropped(self, window: Box) -> "Hints":
+        """Return the hints of the part of the image inside `window`."""
+        parts = {name: part[window] for name, part in self.keywords().items() if name != "box"}
+        return Hints(**parts, box=self.box and within(self.box, window))
+
+    def coarsened(self, grid: Coarsening) -> "Hints":
+        """Return the hints for the cells of `grid`. One marked pixel marks its cell."""
+        if grid.fine == grid.coarse:
+            return self
+        inner, outer = (
+            np.zeros(grid.coarse, np.float32) if marks is None else grid.mean(marks)
+            for marks in (self.foreground, self.background)
+        )
+        box = self.box and tuple(
+            slice(side.start * cells // pixels, -(-side.stop * cells // pixels))
+            for side, cells, pixels in zip(self.box, grid.coarse, grid.fine, strict=True)
+        )
+        probability = None if self.probability is None else grid.mean(self.probability)
+        return Hints((inner > 0) & (inner >= outer), outer > inner, box, probability)
 
     @property
     def kind(self) -> Kind:
@@ -79,58 +121,29 @@ class Hints:
         return "scribbles" if marked else "automatic"
 
 
-def _is_trimap(n_foreground: int, background: NDArray[np.bool_]) -> bool:
+def hinted_shape(hints: Hints) -> tuple[int, ...] | None:
+    """Return the spatial shape that the hints' arrays imply, if there are any."""
+    arrays = hints.foreground, hints.background, hints.probability
+    return next((np.shape(array) for array in arrays if array is not None), None)
+
+
+def _is_trimap(n_foreground: int, background: Mask) -> bool:
     """Tell filled areas from strokes: a trimap leaves only a band unmarked."""
     n_background = int(np.count_nonzero(background))
     unknown = background.size - n_foreground - n_background
     return 2 * unknown < background.size and unknown < 10 * min(n_foreground, n_background)
 
 
-def first_position(mask: NDArray[np.bool_]) -> tuple[int, ...]:
-    """Return the index of a mask's first True pixel."""
-    return tuple(int(index) for index in np.unravel_index(np.argmax(mask), mask.shape))
-
-
-def as_real_array(values: ArrayLike, name: str, shape: tuple[int, ...]) -> NDArray[Any]:
-    """Return `values` as a finite array of the image's spatial shape, or say what is wrong."""
-    array = np.asarray(values)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must be an array of real numbers; got dtype {array.dtype}")
-    if array.shape != shape:
-        swapped = "; are width and height swapped?" if array.shape == shape[::-1] else ""
-        raise ValueError(f"{name} has shape {array.shape}, but the image has {shape}{swapped}")
-    require_finite(array, name)
-    return array
-
-
-def require_finite(array: NDArray[Any], name: str) -> None:
-    """Refuse NaN and infinity, giving a position."""
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
-        position = first_position(~np.isfinite(array))
-        raise ValueError(
-            f"{name} holds NaN or infinity, first at {position}; values must be finite"
-        )
-
-
-def as_mask(values: ArrayLike | None, name: str, shape: tuple[int, ...]) -> Any:
-    """Return a boolean copy of a mask of 0 and one other value; None stays None."""
-    if values is None:
-        return None
-    array = as_real_array(values, name, shape)
-    # Not a plain copy: Pillow's booleans hold the byte 255, which would misread when viewed.
-    mask = np.not_equal(array.view(np.uint8) if array.dtype == bool else array, 0, order="C")
-    if array.dtype != bool and mask.any() and array[mask].min() != array[mask].max():
-        found = np.unique(array)
-        raise ValueError(
-            f"{name} must be a boolean mask, but it holds {len(found)} values "
-            f"({', '.join(map(str, found[:5]))}{', ...' * (len(found) > 5)}). Compare it with the "
-            "value you mean: for OpenCV's 0 to 3, foreground=(mask == 1), background=(mask == 0)"
-        )
-    return mask
-
-
-def _as_probability(values: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.float32]:
-    array = as_real_array(values, "probability", shape)
+def _as_probability(
+    values: ArrayLike, shape: tuple[int, ...], missing: Mask | None
+) -> NDArray[np.float32]:
+    for scores, index in (((2, *shape), "[1]"), ((*shape, 2), "[..., 1]")):
+        if np.shape(values) == scores:
+            raise ValueError(
+                f"probability has shape {scores}, which holds two classes: pass the foreground's "
+                f"alone, such as probability{index}"
+            )
+    array = as_real_array(values, "probability", shape, missing)
     low, high = float(array.min()), float(array.max())
     if low < -_PROBABILITY_SLACK or high > 1 + _PROBABILITY_SLACK:
         raise ValueError(

@@ -1,23 +1,23 @@
-"""A segmentation model: networks, the weights of the cues, and the scales of the noise."""
+"""A segmentation model: a panel of predictors, the weights of the cues, and the noise."""
 
+import copy
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pam_seg._util.atomic import atomic_path
-from pam_seg.mrf import LinearEnergy
-from pam_seg.segmentation import model_file
-from pam_seg.segmentation.cues.canvas import CUE_VERSIONS
-from pam_seg.segmentation.cues.cascade import Cascade
-from pam_seg.segmentation.cues.classifier import PixelClassifier
+from pam_seg.mrf import GridEnergy, History, LinearEnergy
+from pam_seg.segmentation import energy, model_file
 from pam_seg.segmentation.example import Example
+from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.hints import Hints, Kind
-
-if TYPE_CHECKING:
-    from pam_seg.mrf import History
+from pam_seg.segmentation.images.checked import CheckedImage
+from pam_seg.segmentation.noise import NoiseModel
+from pam_seg.segmentation.predictors import panel
+from pam_seg.segmentation.predictors.base import Predictor
+from pam_seg.segmentation.predictors.panel import PanelPrediction
 
 _NEEDS = {
     "scribbles": ("foreground", "foreground marks"),
@@ -35,10 +35,11 @@ class Model:
     ----------
     kind : {"scribbles", "box", "trimap", "probability", "automatic"}
         The hints that it was trained with.
+    predictors : tuple of Predictor
     weights : dict
         The weight of each cue by name, in the order of `linear_energy`'s features.
-    noise_scales : dict
-        The standard deviation of each component of the noise.
+    noise : NoiseModel
+        How samples vary.
     ndim, channels : int or None
         What an automatic model was trained on, and needs. Other models take any image.
     converged : bool
@@ -48,13 +49,18 @@ class Model:
     """
 
     kind: Kind
-    networks: Cascade | PixelClassifier = field(repr=False)
+    predictors: tuple[Predictor, ...]
     weights: dict[str, float]
-    noise_scales: dict[str, float]
+    noise: NoiseModel
     ndim: int | None = None
     channels: int | None = None
     converged: bool = True
-    history: "History | None" = field(default=None, repr=False)
+    history: History | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if lacking := [name for name in self._own_cues if name not in {*self.weights, energy.BIAS}]:
+            raise ValueError(f"the model has no weight for its cue {lacking[0]!r}")
+        object.__setattr__(self, "weights", energy.in_order(self.weights))
 
     @staticmethod
     def default(kind: str) -> "Model":
@@ -63,9 +69,7 @@ class Model:
             raise ValueError(f"the shipped models are for {', '.join(_NEEDS)}; got {kind!r}")
         shipped = _shipped(kind)
         # Fresh dictionaries: a caller who edits them must not change everyone's default.
-        return Model(
-            shipped.kind, shipped.networks, dict(shipped.weights), dict(shipped.noise_scales)
-        )
+        return replace(shipped, noise=copy.deepcopy(shipped.noise))
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Model":
@@ -79,12 +83,30 @@ class Model:
 
     def to_json(self) -> str:
         """Return the text of the model's file."""
-        return model_file.encode(self)
+        return model_file.encode(vars(self))
 
     def linear_energy(self, example: Example) -> LinearEnergy:
         """Return the example's features; `at(list(weights.values()))` is what `segment` cuts."""
-        canvas, verdict = example.segmenter(self).judge(example.hints)
-        return canvas.linear_energy(verdict, example.hints, example.cues, self.weights)
+        prediction = self.predict(example.checked, example.hints)
+        family = energy.linear_energy(prediction, self.weights)
+        return energy.family_over_image(family, prediction.frame.window, example.truth.shape)
+
+    def predict(
+        self, image: CheckedImage, hints: Hints, last: Frame | None = None
+    ) -> PanelPrediction:
+        """Ask the predictors, under checked `hints`; what they prepared for `last` is reused."""
+        self._require_suited(image, hints)
+        return panel.predict(self.predictors, image, hints, scale_free=self.needs_hints, last=last)
+
+    def energy_of(self, prediction: PanelPrediction) -> GridEnergy:
+        """Return the energy of a prediction's frame."""
+        weights = energy.in_order(self.weights)
+        return energy.linear_energy(prediction, weights).at(list(weights.values()))
+
+    @property
+    def noise_scales(self) -> dict[str, float]:
+        """The standard deviation of each component of the noise."""
+        return self.noise.scales
 
     @property
     def needs_hints(self) -> bool:
@@ -94,11 +116,15 @@ class Model:
     @property
     def user_cues(self) -> list[str]:
         """The names of the cues that the user must supply."""
-        return [name for name in self.weights if name not in CUE_VERSIONS]
+        return [name for name in self.weights if name not in self._own_cues]
 
-    def require_suited(self, image_shape: tuple[int, ...], hints: Hints, cues: list[str]) -> None:
-        """Raise ValueError unless the model applies to an image (*shape, channels) so hinted."""
-        *shape, channels = image_shape
+    @property
+    def _own_cues(self) -> list[str]:
+        predicted = (name for predictor in self.predictors for name in predictor.cues)
+        return [*predicted, energy.BIAS, *energy.EDGE_CUES]
+
+    def _require_suited(self, image: CheckedImage, hints: Hints) -> None:
+        (*shape, channels), cues = image.pixels.shape, list(image.cues)
         if self.ndim not in (None, len(shape)):
             raise ValueError(
                 f"the model is for {self.ndim}-D images, but this one has shape {tuple(shape)}"

@@ -1,133 +1,151 @@
-"""The JSON form of a model. docs/learning.md describes it."""
+"""The JSON form of a model, in every version. docs/learning.md describes it."""
 
 import json
 import math
 import zlib
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 import numpy as np
 
-from pam_seg.segmentation.cues.canvas import CUE_VERSIONS, EDGE_CUES
-from pam_seg.segmentation.cues.cascade import Cascade
-from pam_seg.segmentation.cues.classifier import PixelClassifier
-from pam_seg.segmentation.cues.network import Committee, Network, Stages
-from pam_seg.segmentation.cues.noise import INITIAL_SCALES
+from pam_seg.segmentation.energy import BIAS, EDGE_CUES
 from pam_seg.segmentation.hints import Kind
-
-if TYPE_CHECKING:
-    from pam_seg.segmentation.model import Model
+from pam_seg.segmentation.noise import INITIAL_SCALES, NoiseModel
+from pam_seg.segmentation.predictors import built_in  # noqa: F401  (registers them)
+from pam_seg.segmentation.predictors.base import Predictor, registered
 
 FORMAT = "pam_seg model"
-VERSION = 1
+VERSION = 2
 
 
-class _TooNewError(Exception):
-    """The file is sound, but uses something that this version lacks."""
+class _UnknownError(Exception):
+    """The file is sound, but uses something that this program lacks."""
 
 
-def _checksum(kind: str, networks: Stages) -> int:
-    total = zlib.crc32(kind.encode())
-    for stage in networks.stages:
-        for member in stage.members:
-            for array in (array for layer in member.layers for array in layer):
-                total = zlib.crc32(
-                    repr(array.shape).encode() + array.astype("<f4").tobytes(), total
-                )
-    return total
+def _checksum(stored: dict[str, Any]) -> int:
+    """Sum what the file says, however an editor or a formatter may have laid it out."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [item if type(item) is float else plain(item) for item in value]
+        return float(value) if type(value) is int else value
+
+    content = {key: value for key, value in stored.items() if key != "checksum"}
+    return zlib.crc32(json.dumps(plain(content), sort_keys=True).encode())
 
 
-@lru_cache(maxsize=8)
-def _networks_text(networks: Stages) -> str:
-    def numbers(array: np.ndarray) -> list[Any]:
-        return array.astype(str).astype(float).tolist()  # the shortest digits that keep every bit
-
-    stages = [
-        [
-            [[numbers(array) for array in layer] for layer in member.layers]
-            for member in stage.members
-        ]
-        for stage in networks.stages
-    ]
-    return json.dumps(stages, separators=(",", ":"), allow_nan=False)
-
-
-def encode(model: "Model") -> str:
-    """Return a model's file: a readable head, then the networks on one line."""
+def encode(fields: dict[str, Any]) -> str:
+    """Return the file of a model with these fields: a readable head, then a line a predictor."""
+    for predictor in fields["predictors"]:
+        if registered(predictor.name, predictor.version) is None:
+            raise ValueError(
+                f"the file could not be opened again: decorate {type(predictor).__name__} "
+                "with register_predictor"
+            )
     head = {
         "format": FORMAT,
         "version": VERSION,
-        "kind": model.kind,
-        "ndim": model.ndim,
-        "channels": model.channels,
-        "converged": model.converged,
-        "cues": {
-            name: {"version": CUE_VERSIONS.get(name), "weight": weight}
-            for name, weight in model.weights.items()
-        },
-        "noise": model.noise_scales,
-        "checksum": _checksum(model.kind, model.networks),
+        **{key: fields[key] for key in ("kind", "ndim", "channels", "converged")},
+        "weights": {name: float(weight) for name, weight in fields["weights"].items()},
+        "noise": {"version": fields["noise"].version, "scales": fields["noise"].scales},
     }
+    lines = [
+        json.dumps(
+            {"name": predictor.name, "version": predictor.version, "state": predictor.state()},
+            separators=(",", ":"),
+            allow_nan=False,
+        )
+        for predictor in fields["predictors"]
+    ]
+    head["checksum"] = _checksum(head | {"predictors": list(map(json.loads, lines))})
     opening = json.dumps(head, indent=2, allow_nan=False).removesuffix("\n}")
-    return f'{opening},\n  "networks": {_networks_text(model.networks)}\n}}\n'
+    return f'{opening},\n  "predictors": [\n    ' + ",\n    ".join(lines) + "\n  ]\n}\n"
 
 
 def decode(content: bytes, name: str) -> dict[str, Any]:
     """Return the fields of the `Model` in a file's `content`, or say what is wrong with `name`."""
     try:
-        return _fields(json.loads(content))
-    except _TooNewError as error:
-        raise ValueError(
-            f"{name} comes from a newer pam_seg ({error}); upgrade to read it"
-        ) from None
+        return _fields(_current(json.loads(content)))
+    except _UnknownError as error:
+        raise ValueError(f"{name} {error}") from None
     except KeyError as error:
         raise ValueError(f"{name} is damaged or not a model file: it lacks {error}") from None
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError(f"{name} is damaged or not a model file: {error}") from None
 
 
-def _fields(stored: Any) -> dict[str, Any]:
+def _newer(what: str) -> _UnknownError:
+    return _UnknownError(f"comes from a newer pam_seg ({what}); upgrade to read it")
+
+
+def _current(stored: Any) -> dict[str, Any]:
+    """Check a file's content as a whole, and return it in the current version."""
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise ValueError(f'its "format" is not "{FORMAT}"')
     if stored["version"] > VERSION:
-        raise _TooNewError(f"format version {stored['version']}; this one reads {VERSION}")
-    if stored["version"] != VERSION or stored["kind"] not in get_args(Kind):
+        raise _newer(f"format version {stored['version']}; this one reads up to {VERSION}")
+    if stored["version"] not in (1, VERSION) or stored["kind"] not in get_args(Kind):
         raise ValueError(f"unknown version {stored['version']!r} or kind {stored['kind']!r}")
-    cues = stored["cues"]
-    for name, cue in cues.items():
-        if cue["version"] != CUE_VERSIONS.get(name):
-            raise _TooNewError(f"version {cue['version']} of the cue {name!r}")
-    order = ("object", *sorted(cues.keys() - {"object", *EDGE_CUES}), *EDGE_CUES)
-    automatic = stored["kind"] == "automatic"
-    networks = (PixelClassifier if automatic else Cascade)(
-        tuple(map(_committee, stored["networks"]))
-    )
-    if (
-        len(networks.stages) != networks.COUNT
-        or _checksum(stored["kind"], networks) != stored["checksum"]
-    ):
+    if stored["version"] == 1:
+        return _from_version_1(stored)
+    if stored["checksum"] != _checksum(stored):
+        raise ValueError("its content does not match its checksum")
+    return stored
+
+
+def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 held one predictor, implied by the kind, and summed only the kind and that."""
+    total = zlib.crc32(stored["kind"].encode())
+    layers = (layer for stage in stored["networks"] for member in stage for layer in member)
+    for array in (np.array(numbers, "<f4") for layer in layers for numbers in layer):
+        total = zlib.crc32(repr(array.shape).encode() + array.tobytes(), total)
+    if total != stored["checksum"]:
         raise ValueError("its networks do not match their checksum")
+    for name, cue in stored["cues"].items():
+        if cue["version"] != (1 if name in ("object", BIAS, *EDGE_CUES) else None):
+            raise ValueError(f"its cue {name!r} has the unknown version {cue['version']!r}")
+    name = "pixel_classifier" if stored["kind"] == "automatic" else "cascade"
+    return stored | {
+        "weights": {name: cue["weight"] for name, cue in stored["cues"].items()},
+        "noise": {"version": 1, "scales": stored["noise"]},
+        "predictors": [{"name": name, "version": 1, "state": stored["networks"]}],
+    }
+
+
+def _fields(stored: dict[str, Any]) -> dict[str, Any]:
+    predictors = tuple(map(_predictor, stored["predictors"]))
+    own = [name for predictor in predictors for name in predictor.cues]
+    names = [*own, *sorted(stored["weights"].keys() - {*own, *EDGE_CUES}), *EDGE_CUES]
+    automatic = stored["kind"] == "automatic"
     return {
         "kind": stored["kind"],
-        "networks": networks,
+        "predictors": predictors,
         "weights": {
-            name: _number(cues[name]["weight"], name, name not in EDGE_CUES) for name in order
+            name: _number(stored["weights"][name], name, name not in EDGE_CUES) for name in names
         },
-        "noise_scales": {
-            name: _number(stored["noise"][name], name, False) for name in INITIAL_SCALES
-        },
+        "noise": _noise(stored["noise"]),
         "ndim": int(stored["ndim"]) if automatic else None,
         "channels": int(stored["channels"]) if automatic else None,
         "converged": bool(stored["converged"]),
     }
 
 
-def _committee(members: Any) -> Committee:
-    return Committee(
-        tuple(
-            Network(tuple((np.array(w, np.float32), np.array(b, np.float32)) for w, b in layers))
-            for layers in members
+def _predictor(stored: dict[str, Any]) -> Predictor:
+    found = registered(stored["name"], stored["version"])
+    if found is None:
+        raise _UnknownError(
+            f"needs version {stored['version']} of the predictor {stored['name']!r}: import the "
+            "code that registers it or, if it comes from a newer pam_seg, upgrade"
         )
+    return found.from_state(stored["state"])
+
+
+def _noise(stored: dict[str, Any]) -> NoiseModel:
+    if stored["version"] != NoiseModel.version:
+        raise _newer(f"version {stored['version']} of the noise")
+    return NoiseModel(
+        {name: _number(stored["scales"][name], name, False) for name in INITIAL_SCALES}
     )
 
 

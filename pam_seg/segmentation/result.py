@@ -3,21 +3,25 @@
 import io
 import math
 import operator
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pam_seg._util.memory import require_memory
 from pam_seg._util.parallel import computed_once, worker_count
 from pam_seg._util.progress import Progress
-from pam_seg.mrf import GridEnergy, Seed, iter_samples, sample
+from pam_seg._util.seeds import fixed_seed
+from pam_seg._util.types import Box, Floats, Mask
+from pam_seg.mrf import GridEnergy, Seed, marginals, minimize, sample
 from pam_seg.segmentation import DEFAULT_SAMPLES
-from pam_seg.segmentation.cues.colours import Floats
-from pam_seg.segmentation.cues.noise import RegionNoise
+from pam_seg.segmentation.energy import over_image
 from pam_seg.segmentation.hints import Hints
+from pam_seg.segmentation.images.windows import embedded
 from pam_seg.segmentation.model import Model
+from pam_seg.segmentation.noise import NoiseOverImage, RegionNoise
+from pam_seg.segmentation.predictors.panel import PanelPrediction
 from pam_seg.segmentation.suggestions import SampleSketch
 
 
@@ -40,25 +44,48 @@ class Segmentation:
         can differ from ``probability > 0.5``.
     probability : ndarray of float32, shape (*shape), or None without samples
         The share of samples in which each pixel is foreground.
-    energy, noise
-        What was sampled, for `sample`, `marginals` and `minimize`.
+    window : tuple of slice
+        The part of the image that was cut. All outside it is background.
     image : ndarray, shape (*shape, channels)
+        Missing pixels are filled from their neighbours.
+    missing : ndarray of bool, shape (*shape), or None if no pixel is missing
     hints : Hints
     spacing : tuple of float
     model : Model
     """
 
-    mask: NDArray[np.bool_] = field(repr=False)
-    energy: GridEnergy = field(repr=False)
-    noise: RegionNoise = field(repr=False)
+    mask: Mask = field(repr=False)
+    window: Box
     image: NDArray[Any] = field(repr=False)
+    missing: Mask | None = field(repr=False)
     hints: Hints = field(repr=False)
     spacing: tuple[float, ...]
     model: Model
+    _energy: GridEnergy = field(repr=False)
+    _noise: RegionNoise = field(repr=False)
     probability: Floats | None = field(default=None, repr=False)
     _seed: int = field(default=0, repr=False)
     _workers: int | None = field(default=None, repr=False)
     _sketch: SampleSketch | None = field(default=None, repr=False)
+
+    @classmethod
+    def of(cls, prediction: PanelPrediction, hints: Hints, model: Model) -> "Segmentation":
+        """Cut the energy that `model` makes of its prediction under `hints`."""
+        image, window = prediction.frame.whole, prediction.frame.window
+        energy = model.energy_of(prediction)
+        mask = embedded(minimize(energy), window, image.shape)
+        seen = image.pixels, image.missing, hints, image.spacing
+        return cls(mask, window, *seen, model, energy, model.noise.for_frame(prediction))
+
+    @computed_once
+    def energy(self) -> GridEnergy:
+        """What was cut, as an energy on the whole image, for `sample` and `minimize`."""
+        return over_image(self._energy, self.window, self.mask.shape)
+
+    @property
+    def noise(self) -> NoiseOverImage:
+        """The noise under which `energy` was sampled."""
+        return NoiseOverImage(self._noise, self.window, self.mask.shape)
 
     def sampled(
         self,
@@ -72,19 +99,20 @@ class Segmentation:
         if operator.index(n_samples) < 0:
             raise ValueError(f"n_samples must be at least 0; got {n_samples}")
         worker_count(workers)
-        seed = rng if isinstance(rng, int) else int(np.random.default_rng(rng).integers(2**63))
+        seed = fixed_seed(rng)
         if n_samples == 0:
             return replace(self, probability=None, _seed=seed, _workers=workers, _sketch=None)
-        sketch = SampleSketch(self.mask, self.spacing, self.noise.layout.window)
-        counts = np.zeros(self.mask.shape, np.min_scalar_type(n_samples))
-        draws = iter_samples(
-            self.energy, n_samples, noise=self.noise, rng=seed, workers=workers, progress=progress
+        sketch = SampleSketch(self.mask[self.window], self.spacing)
+        shares = marginals(
+            self._energy,
+            n_samples,
+            noise=self._noise,
+            rng=seed,
+            workers=workers,
+            progress=progress,
+            on_sample=sketch.add,
         )
-        with closing(draws):
-            for labels in draws:
-                counts += labels.view(np.uint8)
-                sketch.add(labels)
-        probability = np.divide(counts, n_samples, dtype=np.float32)
+        probability = embedded(shares, self.window, self.mask.shape)
         return replace(self, probability=probability, _seed=seed, _workers=workers, _sketch=sketch)
 
     @computed_once
@@ -92,17 +120,19 @@ class Segmentation:
         """The entropy of each marginal in bits, shape (*shape); None without samples."""
         if self.probability is None:
             return None
-        bits = np.zeros_like(self.probability)
-        doubtful = (self.probability > 0) & (self.probability < 1)
-        p = self.probability[doubtful]
+        shares = self.probability[self.window]
+        bits, doubtful = np.zeros_like(shares), (shares > 0) & (shares < 1)
+        p = shares[doubtful]
         bits[doubtful] = -p * np.log2(p) - (1 - p) * np.log2(1 - p)
-        return bits
+        return embedded(bits, self.window, self.mask.shape)
 
-    def samples(self, n_samples: int) -> NDArray[np.bool_]:
+    def samples(self, n_samples: int) -> Mask:
         """Return whole alternative masks (n_samples, *shape): the draws behind `probability`."""
-        return sample(
-            self.energy, n_samples, noise=self.noise, rng=self._seed, workers=self._workers
+        require_memory(int(n_samples) * self.mask.size, f"keeping {n_samples} samples")
+        draws = sample(
+            self._energy, n_samples, noise=self._noise, rng=self._seed, workers=self._workers
         )
+        return embedded(draws, self.window, self.mask.shape)
 
     def area(self, level: float = 0.95) -> Area:
         """Return (low, estimate, high) of the foreground's area or volume, in units of spacing.
@@ -123,9 +153,9 @@ class Segmentation:
         """
         if operator.index(k) < 0:
             raise ValueError(f"k must be at least 0; got {k}")
-        return self._sampled("suggest").best_questions(
-            k, ~(self.energy.foreground | self.energy.background)
-        )
+        free = ~(self._energy.foreground | self._energy.background)
+        corner = [side.start for side in self.window]
+        return self._sampled("suggest").best_questions(k, free) + corner
 
     def _sampled(self, method: str) -> SampleSketch:
         if self._sketch is None:

@@ -1,28 +1,21 @@
-"""Segment an image: hints, networks, energy, minimum cut and samples."""
+"""Segment an image: hints, predictors, energy, minimum cut and samples."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pam_seg._util.blas import single_threaded
-from pam_seg._util.memory import require_memory
 from pam_seg._util.progress import Progress
-from pam_seg.mrf import Seed, minimize
+from pam_seg._util.types import Box
+from pam_seg.mrf import Seed
 from pam_seg.segmentation import DEFAULT_SAMPLES
 from pam_seg.segmentation.channel_axis import ChannelAxis, resolve_channel_axis
-from pam_seg.segmentation.cues.canvas import Canvas, Verdict
-from pam_seg.segmentation.cues.evidence import window_of
-from pam_seg.segmentation.cues.noise import RegionNoise
-from pam_seg.segmentation.hints import Box, Hints
-from pam_seg.segmentation.inputs import as_cues, as_spacing, channels_last, hinted_shape
+from pam_seg.segmentation.framing import Frame
+from pam_seg.segmentation.hints import Hints, hinted_shape
+from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.model import Model
 from pam_seg.segmentation.result import Segmentation
-
-# The colours, cues and energy of one pixel; the solver asks for its own share.
-_BYTES_PER_PIXEL = 100
 
 
 class Segmenter:
@@ -39,7 +32,7 @@ class Segmenter:
 
     def __init__(
         self,
-        image: ArrayLike,
+        image: ArrayLike | CheckedImage,
         *,
         model: Model | None = None,
         cues: Mapping[str, ArrayLike] | None = None,
@@ -47,16 +40,13 @@ class Segmenter:
         channel_axis: ChannelAxis = "auto",
     ) -> None:
         _require_model(model)
-        axis = resolve_channel_axis(
-            np.shape(image), channel_axis, ndim=model.ndim if model else None
-        )
-        self.image = channels_last(image, axis)
-        self.shape: tuple[int, ...] = self.image.shape[:-1]
-        require_memory(_BYTES_PER_PIXEL * math.prod(self.shape), f"an image of shape {self.shape}")
-        self.spacing = as_spacing(spacing, len(self.shape))
-        self.model = model
-        self._cues = as_cues(cues, self.shape)
-        self._canvas: Canvas | None = None
+        if not isinstance(image, CheckedImage):
+            ndim = model.ndim if model else None
+            axis = resolve_channel_axis(np.shape(image), channel_axis, ndim=ndim)
+            image = CheckedImage.of(image, axis, spacing, cues)
+        self.checked, self.model = image, model
+        self.image, self.shape, self.spacing = image.pixels, image.shape, image.spacing
+        self._frame: Frame | None = None
 
     def __call__(
         self,
@@ -73,24 +63,11 @@ class Segmenter:
 
     def cut(self, hints: Hints) -> Segmentation:
         """Return the segmentation without samples."""
-        hints = hints.checked(self.shape)
+        hints = hints.checked(self.shape, self.checked.missing)
         model = self._model_for(hints)
-        canvas, verdict = self.judge(hints)
-        weights = list(model.weights.values())
-        energy = canvas.linear_energy(verdict, hints, self._cues, model.weights).at(weights)
-        noise = RegionNoise(verdict.layout, dict(model.noise_scales))
-        return Segmentation(minimize(energy), energy, noise, self.image, hints, self.spacing, model)
-
-    @single_threaded()
-    def judge(self, hints: Hints) -> tuple[Canvas, Verdict]:
-        """Run the model's networks on the window that checked `hints` leave open."""
-        model = self._model_for(hints)
-        model.require_suited(self.image.shape, hints, list(self._cues))
-        window = window_of(Hints() if model.kind == "automatic" else hints, self.shape)
-        canvas = self._canvas
-        if canvas is None or canvas.window != window:
-            self._canvas = canvas = Canvas(self.image, self.spacing, window)
-        return canvas, model.networks.judge(canvas, hints)
+        prediction = model.predict(self.checked, hints, self._frame)
+        self._frame = prediction.frame
+        return Segmentation.of(prediction, hints, model)
 
     def _model_for(self, hints: Hints) -> Model:
         if self.model is not None:
@@ -131,7 +108,8 @@ def segment(
     Parameters
     ----------
     image : array_like, shape (*shape) or (*shape, channels)
-        2-D or 3-D, of any real dtype and range. Colour is RGB.
+        2-D or 3-D, of any real dtype and range. Colour is RGB. Pixels that are NaN or masked are
+        missing: they are background, and sway nothing else.
     foreground, background : array_like of bool, shape (*shape), optional
         Scribbles, clicks or a trimap. Marked pixels keep their label, and win over the box.
     box : tuple of slice, optional
@@ -169,6 +147,6 @@ def segment(
         box=box,
         ndim=model.ndim if model else None,
     )
-    # The segmenter and its cues are freed before sampling needs the memory.
+    # The segmenter and its frame are freed before sampling needs the memory.
     result = Segmenter(image, model=model, cues=cues, spacing=spacing, channel_axis=axis).cut(hints)
     return result.sampled(n_samples, workers=workers, rng=rng, progress=progress)

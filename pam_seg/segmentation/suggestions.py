@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from pam_seg.segmentation.cues.grids import coarse_shape
-from pam_seg.segmentation.hints import Box
+from pam_seg.segmentation.images.grids import coarse_shape
 
 _SKETCH_CELLS = {2: 20_000, 3: 60_000}
 _MAX_KEPT = 64
@@ -14,13 +13,10 @@ _MAX_KEPT = 64
 class SampleSketch:
     """Each sample's size, and where the first ones differ from `mask` on a sparse lattice."""
 
-    def __init__(self, mask: NDArray[np.bool_], spacing: tuple[float, ...], window: Box) -> None:
-        shape = mask[window].shape
-        strides = np.divide(shape, coarse_shape(shape, spacing, _SKETCH_CELLS[mask.ndim])).round()
-        self.lattice = tuple(
-            slice(side.start + int(stride) // 2, side.stop, int(stride))
-            for side, stride in zip(window, strides, strict=True)
-        )
+    def __init__(self, mask: NDArray[np.bool_], spacing: tuple[float, ...]) -> None:
+        cells = coarse_shape(mask.shape, spacing, _SKETCH_CELLS[mask.ndim])
+        strides = np.divide(mask.shape, cells).round()
+        self.lattice = tuple(slice(int(stride) // 2, None, int(stride)) for stride in strides)
         self.cell = strides * spacing / np.min(strides * spacing)
         self.mask = mask[self.lattice].copy()
         self.sizes: list[int] = []

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import pam_seg as ps
+from pam_seg.segmentation.scoring import evaluation
 
 
 def test_an_automatic_model_from_the_good_examples(run, discs):
@@ -80,12 +81,12 @@ def test_table_leaves_out_a_bad_image(run, discs):
 
 
 def test_a_bug_is_not_taken_for_a_bad_image(run, discs, monkeypatch):
-    segmenter = ps.Example.segmenter
+    score = evaluation.score
 
-    def buggy(example, *arguments):
-        return None + 1 if example.name == "d" else segmenter(example, *arguments)
+    def buggy(result, example):
+        return None + 1 if example.name == "d" else score(result, example)
 
-    monkeypatch.setattr(ps.Example, "segmenter", buggy)
+    monkeypatch.setattr(evaluation, "score", buggy)
     with pytest.raises(TypeError, match="NoneType"):
         run("evaluate . --boxes boxes.csv --samples 0")
 

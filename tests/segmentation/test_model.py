@@ -1,10 +1,12 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import pam_seg as ps
+from pam_seg.segmentation import model_file
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -45,9 +47,30 @@ def test_editing_a_default_model_leaves_the_next_alone():
     assert ps.Model.default("box").weights["object"] > 0
 
 
-def changed(change):
-    stored = json.loads(ps.Model.default("box").to_json())
+def test_weights_bind_by_name(scene):
+    model = ps.Model.default("box")
+    shuffled = replace(model, weights=dict(sorted(model.weights.items())))
+    model.weights["object"] = model.weights.pop("object")
+    expected = ps.segment(scene.image, box=scene.box, n_samples=0).energy.unary
+    for other in (model, shuffled):
+        found = ps.segment(scene.image, box=scene.box, model=other, n_samples=0).energy.unary
+        np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_a_file_may_be_laid_out_anew(tmp_path):
+    model = ps.Model.load(FIXTURES / "model_v1_cued.json")
+    text = json.dumps(json.loads(model.to_json()), indent=1, sort_keys=True)
+    assert "0.0," in text  # JavaScript's tools write it as 0
+    (tmp_path / "model.json").write_text(text.replace(" 0.0,", " 0,"), "utf-8-sig", newline="\r\n")
+    assert ps.Model.load(tmp_path / "model.json").to_json() == model.to_json()
+
+
+def changed(change, version=2, summed=False):
+    path = FIXTURES / "model_v1_box.json"
+    stored = json.loads(path.read_text() if version == 1 else ps.Model.load(path).to_json())
     change(stored)
+    if summed:
+        stored["checksum"] = model_file._checksum(stored)
     return json.dumps(stored).encode()
 
 
@@ -58,16 +81,25 @@ def changed(change):
         (lambda: b"\x80\x04\x95 pickle", "damaged"),
         (lambda: b"[1, 2]", "not a model"),
         (lambda: b"[" * 100_000, "damaged"),
-        (lambda: ps.Model.default("box").to_json().encode()[:5000], "damaged"),
-        (lambda: changed(lambda m: m.update(version=2)), "newer"),
-        (lambda: changed(lambda m: m["cues"]["object"].update(version=2)), "newer.*'object'"),
-        (lambda: changed(lambda m: m["cues"].pop("length")), "lacks 'length'"),
-        (lambda: changed(lambda m: m["cues"]["length"].update(weight=-1)), "length is -1"),
-        (lambda: changed(lambda m: m["cues"]["object"].update(weight=np.nan)), "object is nan"),
-        (lambda: changed(lambda m: m["noise"].update(parts="wide")), "damaged"),
-        (lambda: changed(lambda m: m.update(kind="automatic")), "damaged"),
+        (lambda: changed(len)[:5000], "damaged"),
+        (lambda: changed(lambda m: m.update(version=3)), "newer"),
+        (lambda: changed(lambda m: m["noise"].update(version=99), summed=True), "newer.*noise"),
+        (
+            lambda: changed(lambda m: m["predictors"][0].update(version=99), summed=True),
+            "99.*'cascade'",
+        ),
+        (lambda: changed(lambda m: m["weights"].pop("object"), summed=True), "lacks 'object'"),
+        (lambda: changed(lambda m: m["weights"].update(length=5)), "checksum"),
+        (lambda: changed(lambda m: m["noise"]["scales"].update(parts=5)), "checksum"),
         (lambda: changed(lambda m: m.update(kind="probability")), "checksum"),
-        (lambda: changed(lambda m: m["networks"][0][0][0][1].reverse()), "checksum"),
+        (lambda: changed(lambda m: m["predictors"][0]["state"][0][0][0][1].reverse()), "checksum"),
+        (lambda: changed(lambda m: m["cues"]["object"].update(version=2), 1), "'object'.*2"),
+        (lambda: changed(lambda m: m["cues"].pop("length"), 1), "lacks 'length'"),
+        (lambda: changed(lambda m: m["cues"]["length"].update(weight=-1), 1), "length is -1"),
+        (lambda: changed(lambda m: m["cues"]["object"].update(weight=np.nan), 1), "object is nan"),
+        (lambda: changed(lambda m: m["noise"].update(parts="wide"), 1), "damaged"),
+        (lambda: changed(lambda m: m.update(kind="automatic"), 1), "damaged"),
+        (lambda: changed(lambda m: m["networks"][0][0][0][1].reverse(), 1), "checksum"),
     ],
 )
 def test_a_bad_file_is_named_with_its_fault(tmp_path, content, message):

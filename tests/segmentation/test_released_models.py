@@ -3,6 +3,7 @@
 The fixtures were written by release 0.1.0, and stand for users' files: never make them anew.
 """
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -144,3 +145,15 @@ def test_a_released_model_does_what_it_did(name):
     for key, largest, mean in differences(outcome(name), name):
         limits = TOLERANCES.get(key, TOLERANCES["other"])
         assert largest < limits[0] and mean < limits[1], f"{key}: {largest:.3f}, {mean:.3f}"
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("model_v1_*.json")), ids=lambda p: p.stem)
+def test_a_released_model_saved_again_names_the_old_versions(path, tmp_path):
+    old = json.loads(path.read_text())
+    ps.Model.load(path).save(tmp_path / "again.json")
+    ps.Model.load(tmp_path / "again.json").save(tmp_path / "again.json")
+    new = json.loads((tmp_path / "again.json").read_text())
+    (predictor,) = new["predictors"]
+    assert (predictor["version"], predictor["state"]) == (1, old["networks"])
+    assert (new["noise"]["version"], new["noise"]["scales"]) == (1, old["noise"])
+    assert new["weights"] == {name: cue["weight"] for name, cue in old["cues"].items()}

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from pam_seg.segmentation.cues.colours import Floats, normalised
-from pam_seg.segmentation.cues.evidence import cropped
+from pam_seg._util.types import Box, Floats
 from pam_seg.segmentation.example import Example
-from pam_seg.segmentation.hints import Box
+from pam_seg.segmentation.images.colours import normalised
+from pam_seg.segmentation.images.windows import bounding_window, whole
 
 
 def _random_crop(example: Example, rng: np.random.Generator) -> Box:
@@ -16,7 +16,7 @@ def _random_crop(example: Example, rng: np.random.Generator) -> Box:
     kept = example.truth.copy()
     if hints.kind == "scribbles":
         kept |= np.logical_or(*hints.constraints(kept.shape))
-    (tight,) = ndimage.find_objects(kept.view(np.uint8)) or [tuple(slice(0, n) for n in kept.shape)]
+    tight = bounding_window(kept) or whole(kept.shape)
     return tuple(
         slice(
             int(side.start * rng.random() ** 2),
@@ -67,5 +67,5 @@ def varied(example: Example, backdrop: Example | None, rng: np.random.Generator)
         ignore=example.ignore[crop],
         spacing=example.spacing,
         channel_axis=0,
-        **cropped(example.hints, crop).keywords(),
+        **example.hints.cropped(crop).keywords(),
     )

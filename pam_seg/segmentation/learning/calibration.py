@@ -1,4 +1,4 @@
-"""Learn the cues' weights and the noise's scales, on verdicts of networks that were held out."""
+"""Learn the cues' weights and the noise's scales, on predictions for held-out examples."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -8,14 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from pam_seg.mrf import LinearEnergy, MomentFit, NotConvergedWarning, iter_samples, match_moments
-from pam_seg.segmentation.cues.canvas import Canvas, Verdict
-from pam_seg.segmentation.cues.classifier import pixel_verdict
-from pam_seg.segmentation.cues.noise import INITIAL_SCALES, RegionNoise
+from pam_seg._util.types import Box, Floats
+from pam_seg.mrf import LinearEnergy, MomentFit, NotConvergedWarning, marginals, match_moments
+from pam_seg.segmentation.energy import linear_energy
 from pam_seg.segmentation.example import Example, ExampleSource, load_example
-from pam_seg.segmentation.learning.reduction import part_of, random_tile, reduced
-from pam_seg.segmentation.learning.training import Pool
+from pam_seg.segmentation.framing import Frame
+from pam_seg.segmentation.learning.pool import Pool
+from pam_seg.segmentation.learning.reduction import random_tile, reduced
 from pam_seg.segmentation.model import Model
+from pam_seg.segmentation.noise import INITIAL_SCALES, NoiseModel
+from pam_seg.segmentation.predictors.base import Parts
+from pam_seg.segmentation.predictors.panel import PanelPrediction
 from pam_seg.segmentation.scoring.metrics import interval_score
 
 # Steps and batch size of moment matching. The last run follows only if the second has not settled.
@@ -37,34 +40,35 @@ _PRIOR = 0.5  # in cases: keeps the scales near their start when there are few
 
 
 @dataclass(frozen=True)
-class Case:
-    """An example with the networks' verdict on it, which is small and costly, so worth keeping."""
+class HeldOutPrediction:
+    """An example with the panel's log-odds on it, which are small and costly, so worth keeping."""
 
     source: ExampleSource
-    verdict: Verdict
+    window: Box
+    logits: dict[str, Floats]
+    parts: Parts | None
 
     @classmethod
-    def of(cls, job: tuple[ExampleSource, Model, int]) -> "Case":
-        """Judge an example with a model's networks; of a large one, keep a tile or a reduction."""
+    def of(cls, job: tuple[ExampleSource, Model, int]) -> "HeldOutPrediction":
+        """Predict an example; of a large one, keep a tile or a reduction."""
         source, model, seed = job
         example = load_example(source)
-        if model.kind != "automatic" and (smaller := reduced(example)) is not example:
+        if model.needs_hints and (smaller := reduced(example)) is not example:
             source = example = smaller
-        verdict = example.segmenter(model).judge(example.hints)[1]
-        if model.kind == "automatic":
-            tile = random_tile(example.truth.shape, np.random.default_rng(seed))
-            logit = verdict.logit[tile].copy()
-            if logit.size < verdict.logit.size:
-                source, verdict = part_of(example, tile), pixel_verdict(logit, example.spacing)
-        return cls(source, verdict)
+        found = model.predict(example.checked, example.hints)
+        window, logits = found.frame.window, found.logits
+        if not model.needs_hints:
+            window = random_tile(example.truth.shape, np.random.default_rng(seed))
+            logits = {name: logit[window].copy() for name, logit in logits.items()}
+        return cls(source, window, logits, found.parts)
 
-    def load(self, model: Model) -> tuple[Example, LinearEnergy]:
-        """Read the example again and build its cues."""
+    def load(self, model: Model) -> tuple[Example, LinearEnergy, PanelPrediction]:
+        """Read the window of the example again and build its cues."""
         example = load_example(self.source)
-        canvas = Canvas(example.image, example.spacing, self.verdict.layout.window)
-        return example, canvas.linear_energy(
-            self.verdict, example.hints, example.cues, model.weights
-        )
+        frame = Frame(example.checked, self.window, scale_free=model.needs_hints)
+        example = example.part(self.window)
+        prediction = PanelPrediction(frame, example.hints, self.logits, self.parts)
+        return example, linear_energy(prediction, model.weights), prediction
 
 
 class _Lazy(Sequence[Any]):
@@ -79,14 +83,14 @@ class _Lazy(Sequence[Any]):
 
 
 def _match(
-    model: Model, cases: list[Case], run: tuple[int, int], seed: int, pool: Pool
+    model: Model, cases: list[HeldOutPrediction], run: tuple[int, int], seed: int, pool: Pool
 ) -> MomentFit:
     load = lru_cache(maxsize=8)(lambda index: cases[index].load(model))
     return match_moments(
         _Lazy(lambda index: load(index)[1], len(cases)),
         _Lazy(lambda index: load(index)[0].truth, len(cases)),
         ignore=_Lazy(lambda index: load(index)[0].ignore, len(cases)),
-        noise=[RegionNoise(case.verdict.layout, model.noise_scales) for case in cases],
+        noise=_Lazy(lambda index: model.noise.for_frame(load(index)[2]), len(cases)),
         initial=list(model.weights.values()),
         steps=run[0],
         batch_size=run[1],
@@ -96,20 +100,26 @@ def _match(
     )
 
 
-def _scores(model: Model, candidates: list[dict[str, float]], job: tuple[Case, int]) -> np.ndarray:
+def _scores(
+    model: Model, candidates: list[dict[str, float]], job: tuple[HeldOutPrediction, int]
+) -> np.ndarray:
     """Return the Brier score, log loss and area's interval score (candidates, 3) on one case."""
     case, seed = job
-    example, family = case.load(model)
+    example, family, prediction = case.load(model)
     energy, scored = family.at(list(model.weights.values())), ~example.ignore
     truth = example.truth & scored
     scores = []
     for scales in candidates:
-        noise = RegionNoise(case.verdict.layout, scales)
-        counts, sizes = np.zeros(truth.shape, np.uint8), []
-        for labels in iter_samples(energy, _NOISE_SAMPLES, noise=noise, rng=seed, workers=1):
-            labels = labels & scored
-            counts += labels
-            sizes.append(np.count_nonzero(labels) + 1)
+        noise, sizes = NoiseModel(scales).for_frame(prediction), list[int]()
+        found = marginals(
+            energy,
+            _NOISE_SAMPLES,
+            noise=noise,
+            rng=seed,
+            workers=1,
+            on_sample=lambda labels, sizes=sizes: sizes.append((labels & scored).sum() + 1),  # type: ignore[misc]
+        )
+        counts = np.round(found * scored * _NOISE_SAMPLES).astype(np.uint8)
         # The share of pixels, by how many samples got them wrong.
         shares = np.bincount(np.where(truth, _NOISE_SAMPLES - counts, counts).ravel()) / truth.size
         miss = np.arange(len(shares)) / _NOISE_SAMPLES
@@ -126,7 +136,7 @@ def _scores(model: Model, candidates: list[dict[str, float]], job: tuple[Case, i
 
 
 def _chosen_scales(
-    model: Model, cases: list[Case], count: int, rng: np.random.Generator, pool: Pool
+    model: Model, cases: list[HeldOutPrediction], count: int, rng: np.random.Generator, pool: Pool
 ) -> dict[str, float]:
     """Move the scales to the bottom of a parabola through held-out scores, in each direction."""
 
@@ -152,7 +162,9 @@ def _chosen_scales(
     return moved(np.clip((down - up) / (2 * curvature), -1.5, 1.5) + _LEAN)
 
 
-def calibrated(model: Model, cases: list[Case], rng: np.random.Generator, pool: Pool) -> Model:
+def calibrated(
+    model: Model, cases: list[HeldOutPrediction], rng: np.random.Generator, pool: Pool
+) -> Model:
     """Learn weights by moment matching and noise scales by held-out score, in turn."""
 
     def matched(current: Model, run: tuple[int, int]) -> Model:
@@ -161,7 +173,7 @@ def calibrated(model: Model, cases: list[Case], rng: np.random.Generator, pool: 
         return replace(current, weights=weights, history=result.history, converged=result.converged)
 
     def rescaled(current: Model, count: int) -> Model:
-        return replace(current, noise_scales=_chosen_scales(current, cases, count, rng, pool))
+        return replace(current, noise=NoiseModel(_chosen_scales(current, cases, count, rng, pool)))
 
     with warnings.catch_warnings(action="ignore", category=NotConvergedWarning):
         model = rescaled(matched(model, _ROUGH_RUN), min(_ROUGH_CASES, 2 * len(cases)))
@@ -176,4 +188,6 @@ def calibrated(model: Model, cases: list[Case], rng: np.random.Generator, pool: 
         )
         warnings.warn(message, NotConvergedWarning, stacklevel=3)
     model = rescaled(model, len(cases) * (2 if len(cases) < 2 * _ROUGH_CASES else 1))
-    return replace(model, noise_scales={n: _WIDENING * s for n, s in model.noise_scales.items()})
+    return replace(
+        model, noise=NoiseModel({n: _WIDENING * s for n, s in model.noise_scales.items()})
+    )

@@ -10,13 +10,17 @@ import numpy as np
 
 from pam_seg._util.progress import Progress
 from pam_seg.mrf import Seed
-from pam_seg.segmentation.cues.canvas import CUE_VERSIONS, EDGE_CUES
-from pam_seg.segmentation.cues.noise import INITIAL_SCALES
+from pam_seg.segmentation.energy import BIAS, EDGE_CUES
 from pam_seg.segmentation.example import ExampleSource, load_example
 from pam_seg.segmentation.hints import Kind
-from pam_seg.segmentation.learning.calibration import Case, calibrated
-from pam_seg.segmentation.learning.training import FOLDS, Pool, train_networks
+from pam_seg.segmentation.learning.calibration import HeldOutPrediction, calibrated
+from pam_seg.segmentation.learning.cascade_training import train_cascade
+from pam_seg.segmentation.learning.classifier_training import train_classifier
+from pam_seg.segmentation.learning.pool import Pool
+from pam_seg.segmentation.learning.stages import FOLDS, TrainingSet
 from pam_seg.segmentation.model import Model
+from pam_seg.segmentation.noise import INITIAL_SCALES, NoiseModel
+from pam_seg.segmentation.predictors.base import Predictor
 
 _MAX_CASES = 160
 
@@ -60,8 +64,8 @@ def _common_kind(summaries: list[_Summary]) -> Kind:
                     f"examples must agree in their {trait}, but {first.name} has {value} and "
                     f"{other.name} has {traits(other)[trait]}"
                 )
-    if taken := CUE_VERSIONS.keys() & first.cues:
-        raise ValueError(f"the cue name {taken.pop()!r} is taken by a built-in cue")
+    if BIAS in first.cues:
+        raise ValueError(f"the cue name {BIAS!r} is taken by another cue of the model")
     for label, seen in zip(
         ("foreground", "background"), np.any([s.classes for s in summaries], 0), strict=True
     ):
@@ -70,16 +74,27 @@ def _common_kind(summaries: list[_Summary]) -> Kind:
     return Counter(summary.kind for summary in summaries).most_common(1)[0][0]
 
 
+def _starting_weights(panel: Iterable[Predictor], others: Iterable[str]) -> dict[str, float]:
+    """Return the weights of the predictors' cues, of the `others`, and of the edges."""
+    cues = [*(cue for predictor in panel for cue in predictor.cues.items())]
+    cues += [*dict.fromkeys(others, 0.0).items(), *dict.fromkeys(EDGE_CUES, 0.3).items()]
+    ((name, count),) = Counter(name for name, _ in cues).most_common(1)
+    if count > 1:
+        raise ValueError(f"the cue name {name!r} is taken by another cue of the model")
+    return dict(cues)
+
+
 def fit(
     examples: Iterable[ExampleSource],
     *,
     base: Model | None = None,
+    predictors: Iterable[Predictor] = (),
     rng: Seed = 0,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: Progress = None,
 ) -> Model:
-    """Learn a model: its networks, the cues' weights and the scales of its noise.
+    """Learn a model: its predictors, the cues' weights and the scales of its noise.
 
     Parameters
     ----------
@@ -87,8 +102,10 @@ def fit(
         All with the same kind of hints; without any, they train a fully automatic model.
         Functions are called when needed, so memory stays bounded for any number of them.
     base : Model, optional
-        Keep this model's networks, and learn only the weights and the noise. With a shipped model
+        Keep this model's predictors, and learn only the weights and the noise. With a shipped model
         (`Model.default`) this is quick, and the better choice for a handful of hinted examples.
+    predictors : iterable of Predictor, optional
+        Predictors of your own, to join the panel.
     rng : int, Generator or None
     workers : int, optional
         The number of threads, by default one for each core.
@@ -110,23 +127,26 @@ def fit(
     numbers = {name: n for n, name in enumerate(dict.fromkeys(s.name for s in summaries))}
     images = [numbers[summary.name] for summary in summaries]
 
-    # New networks bring their own bias; a second would only follow the few largest errors.
-    extra = sorted({"bias", *first.cues}) if base or first.cues else []
-    weights = {"object": 1.0} | dict.fromkeys(extra, 0.0) | dict.fromkeys(EDGE_CUES, 0.3)
+    added = tuple(predictors)
     if base is not None:
-        model = Model(
-            base.kind, base.networks, weights, dict(base.noise_scales), base.ndim, base.channels
-        )
+        panel, noise = base.predictors, NoiseModel(dict(base.noise_scales))
+        kind, layout = base.kind, (base.ndim, base.channels)
     else:
-        layout = (first.ndim, first.channels) if kind == "automatic" else (None, None)
-        networks = train_networks(sources, images, kind, generator, pool)
-        model = Model(kind, networks, weights, dict(INITIAL_SCALES), *layout)
+        training, noise = TrainingSet(sources, images), NoiseModel(dict(INITIAL_SCALES))
+        if kind == "automatic":
+            panel, layout = (train_classifier(training, generator, pool),), first[2:4]
+        else:
+            panel, layout = (train_cascade(training, kind, generator, pool),), (None, None)
+    # New predictors bring their own bias; a second would only follow the few largest errors.
+    others = sorted({BIAS, *first.cues}) if base or added or first.cues else []
+    model = Model(kind, panel + added, _starting_weights(panel + added, others), noise, *layout)
 
     (generator,) = generator.spawn(1)
     chosen = generator.permutation(len(sources))[:_MAX_CASES]
-    judges = [
-        model if base else replace(model, networks=model.networks.held_out(f)) for f in range(FOLDS)
+    unseen = [
+        replace(model, predictors=tuple(p if base else p.held_out(f) for p in model.predictors))
+        for f in range(FOLDS)
     ]
-    jobs = [(sources[i], judges[images[i] % FOLDS], int(i)) for i in chosen]
-    cases = pool.map(Case.of, jobs, "Judging examples")
+    jobs = [(sources[i], unseen[images[i] % FOLDS], int(i)) for i in chosen]
+    cases = pool.map(HeldOutPrediction.of, jobs, "Predicting held-out examples")
     return calibrated(model, cases, generator, pool)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from pam_seg.segmentation.cues.classifier import TILE
-from pam_seg.segmentation.cues.colours import normalised
-from pam_seg.segmentation.cues.evidence import coarsened, cropped, window_of
-from pam_seg.segmentation.cues.grids import Coarsening, coarse_shape
+from pam_seg._util.types import Box
 from pam_seg.segmentation.example import Example
-from pam_seg.segmentation.hints import Box
+from pam_seg.segmentation.framing import window_of
+from pam_seg.segmentation.images.colours import normalised
+from pam_seg.segmentation.images.grids import Coarsening, coarse_shape
+from pam_seg.segmentation.predictors.pixel_classifier import TILE
 
 _LARGE = 1_000_000
 _REDUCED = 400_000
@@ -20,24 +20,11 @@ def random_tile(shape: tuple[int, ...], rng: np.random.Generator) -> Box:
     return tuple(slice(at, min(at + side, n)) for at, n in zip(starts, shape, strict=True))
 
 
-def part_of(example: Example, window: Box) -> Example:
-    """Return a copy of the part of an example inside `window`."""
-    return Example(
-        example.image[window].copy(),
-        example.truth[window],
-        ignore=example.ignore[window],
-        spacing=example.spacing,
-        channel_axis=-1,
-        cues={name: cue[window].copy() for name, cue in example.cues.items()},
-        **cropped(example.hints, window).keywords(),
-    )
-
-
 def reduced(example: Example) -> Example:
     """Return a hinted example as it is or, if large, at about the size that the networks see."""
     if example.truth.size <= _LARGE:
         return example
-    part = part_of(example, window_of(example.hints, example.truth.shape))
+    part = example.part(window_of(example.hints, example.truth.shape))
     shape = part.truth.shape
     grid = Coarsening(shape, coarse_shape(shape, part.spacing, _REDUCED))
     return Example(
@@ -47,5 +34,5 @@ def reduced(example: Example) -> Example:
         spacing=np.multiply(part.spacing, shape) / grid.coarse,
         channel_axis=0,
         cues={name: grid.mean(cue) for name, cue in part.cues.items()},
-        **coarsened(part.hints, grid).keywords(),
+        **part.hints.coarsened(grid).keywords(),
     )

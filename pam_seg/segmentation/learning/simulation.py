@@ -1,24 +1,53 @@
 """Hints as users might give them, made up from a true mask, so that few examples teach much."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from pam_seg._util.parallel import computed_once
-from pam_seg.segmentation.cues.colours import Floats
-from pam_seg.segmentation.cues.grids import smooth_field
-from pam_seg.segmentation.cues.network import sigmoid
+from pam_seg._util.types import Floats, Mask
 from pam_seg.segmentation.hints import Hints, Kind
+from pam_seg.segmentation.images.grids import smooth_field
+from pam_seg.segmentation.images.windows import bounding_window, grown
+from pam_seg.segmentation.predictors.odds import sigmoid
 
-Mask = NDArray[np.bool_]
 
-
-def _depth(mask: Mask) -> Floats:
+def _depth(mask: Mask, spacing: tuple[float, ...] | None = None) -> Floats:
     """Return each pixel's distance to the nearest one outside `mask`, or outside the image."""
-    inner = (slice(1, -1),) * mask.ndim
-    return ndimage.distance_transform_edt(np.pad(mask, 1))[inner].astype(np.float32)
+    depth = np.zeros(mask.shape, np.float32)
+    if window := bounding_window(mask):
+        inner = (slice(1, -1),) * mask.ndim
+        depth[window] = ndimage.distance_transform_edt(np.pad(mask[window], 1), spacing)[inner]
+    return depth
+
+
+def _deepest_errors(
+    mask: Mask, truth: Mask, spacing: tuple[float, ...] | None = None
+) -> Iterator[tuple[int, ...]]:
+    """Yield the centres of the largest balls of missed or of false foreground, well apart."""
+    depth = np.maximum(_depth(truth & ~mask, spacing), _depth(mask & ~truth, spacing))
+    while depth.any():
+        deepest = tuple(map(int, np.unravel_index(depth.argmax(), depth.shape)))
+        yield deepest
+        reach = (3 * depth[deepest] / np.array(spacing or 1)).astype(int)
+        depth[grown(tuple(slice(at, at + 1) for at in deepest), reach, depth.shape)] = 0
+
+
+def next_click(
+    mask: Mask, truth: Mask, ignore: Mask | None = None, spacing: tuple[float, ...] | None = None
+) -> tuple[tuple[int, ...], bool] | None:
+    """Return where a user would click to correct `mask`, and whether it is foreground there.
+
+    The click goes to the deepest point of the errors: the centre of the largest ball that fits
+    into missed foreground or into false foreground. With no error it returns None.
+    """
+    scored = mask if ignore is None else np.where(ignore, truth, mask)
+    position = next(_deepest_errors(scored, truth, spacing), None)
+    return None if position is None else (position, bool(truth[position]))
 
 
 def _pick(weights: NDArray[np.generic], rng: np.random.Generator) -> NDArray[np.intp]:
@@ -50,7 +79,7 @@ class SimulatedUser:
 
     def box(self) -> Hints:
         """Draw a box around the object, from tight to loose."""
-        (tight,) = ndimage.find_objects(self.truth.view(np.uint8))
+        tight = bounding_window(self.truth) or ()
         looseness = self.rng.choice([0.015, 0.05, 0.09, 0.2], p=[0.2, 0.35, 0.3, 0.15])
         sides = []
         for side, length in zip(tight, self.truth.shape, strict=True):
@@ -182,12 +211,7 @@ class SimulatedUser:
         )
         stride = 2 if self.size > 40 else 1
         coarse = (slice(None, None, stride),) * len(shape)
-        truth, guessed = self.truth[coarse], guess[coarse]
-        depth = np.maximum(_depth(truth & ~guessed), _depth(guessed & ~truth))
-        for _ in range(clicks):
-            deepest = np.array(np.unravel_index(depth.argmax(), depth.shape))
-            reach = int(3 * depth.max())
-            depth[tuple(slice(max(at - reach, 0), at + reach + 1) for at in deepest)] = 0
-            position = tuple(deepest * stride)
+        for deepest in islice(_deepest_errors(guess[coarse], self.truth[coarse]), clicks):
+            position = tuple(stride * at for at in deepest)
             foreground[position], background[position] = self.truth[position], ~self.truth[position]
         return replace(hints, foreground=foreground, background=background)

@@ -13,38 +13,14 @@ import numpy as np
 from pam_seg._util.progress import Progress
 from pam_seg.segmentation.example import Example, ExampleSource, load_example
 from pam_seg.segmentation.hints import Hints
+from pam_seg.segmentation.learning.simulation import next_click
 from pam_seg.segmentation.scoring.metrics import iou
 from pam_seg.segmentation.scoring.trials import Failure, Setting, run_trials
+from pam_seg.segmentation.segmenter import Segmenter
 
 if TYPE_CHECKING:
     from pam_seg.mrf import Seed
     from pam_seg.segmentation.model import Model
-
-
-def next_click(
-    mask: np.ndarray,
-    truth: np.ndarray,
-    ignore: np.ndarray | None = None,
-    spacing: tuple[float, ...] | None = None,
-) -> tuple[tuple[int, ...], bool] | None:
-    """Return where a user would click to correct `mask`, and whether it is foreground there.
-
-    The click goes to the deepest point of the errors: the centre of the largest ball that fits
-    into missed foreground or into false foreground. With no error it returns None.
-    """
-    from scipy import ndimage
-
-    wrong = mask != truth if ignore is None else (mask != truth) & ~ignore
-    deepest, click = 0.0, None
-    for is_foreground in (True, False):
-        errors = wrong & (truth == is_foreground)
-        for box in ndimage.find_objects(errors.view(np.uint8)):
-            depth = ndimage.distance_transform_edt(np.pad(errors[box], 1), spacing)
-            if depth.max() > deepest:
-                padded = np.unravel_index(depth.argmax(), depth.shape)
-                position = tuple(int(s.start + i - 1) for s, i in zip(box, padded, strict=True))
-                deepest, click = depth.max(), (position, is_foreground)
-    return click
 
 
 @dataclass(frozen=True)
@@ -120,7 +96,7 @@ def count_clicks(
 def _click_through(
     setting: Setting, example: Example, target: float, max_clicks: int
 ) -> list[float]:
-    segmenter = example.segmenter(setting.model)
+    segmenter = Segmenter(example.checked, model=setting.model)
     mask = np.zeros_like(example.truth)
     hints = Hints()
     ious: list[float] = []

@@ -16,6 +16,7 @@ from pam_seg.segmentation.example import Example, ExampleSource
 from pam_seg.segmentation.scoring import metrics
 from pam_seg.segmentation.scoring.metrics import Reliability
 from pam_seg.segmentation.scoring.trials import Failure, Setting, run_trials
+from pam_seg.segmentation.segmenter import Segmenter
 
 if TYPE_CHECKING:
     from pam_seg.mrf import Seed
@@ -120,7 +121,7 @@ def evaluate(
 def _segment_and_score(
     setting: Setting, example: Example, n_samples: int
 ) -> tuple[dict[str, float], Reliability | None]:
-    result = example.segmenter(setting.model)(
+    result = Segmenter(example.checked, model=setting.model)(
         example.hints, n_samples=n_samples, workers=setting.workers, rng=setting.seed
     )
     return score(result, example)

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-import numpy as np
-
 from pam_seg import segmentation
 from pam_seg._util.attempts import Failed, attempt, attempt_each
 from pam_seg._util.parallel import worker_count
 from pam_seg._util.progress import Progress, track
+from pam_seg._util.seeds import fixed_seed
 from pam_seg.segmentation.example import Example, ExampleSource, load_example
 
 if TYPE_CHECKING:
@@ -56,7 +55,7 @@ def run_trials(
         raise ValueError("there are no examples to evaluate")
     if folds is not None and operator.index(folds) < 2:
         raise ValueError(f"cross-validation needs at least 2 folds; got {folds}")
-    seed = rng if isinstance(rng, int) else int(np.random.default_rng(rng).integers(2**63))
+    seed = fixed_seed(rng)
     # Cores that the examples leave idle go to each one's samples.
     spare = 1 if executor is not None else max(1, worker_count(workers) // len(sources))
 

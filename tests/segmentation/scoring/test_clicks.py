@@ -41,7 +41,7 @@ def test_clicks_stop_at_the_target(monkeypatch):
             mask=ndimage.binary_propagation(hints.foreground, mask=example.truth)
         )
 
-    monkeypatch.setattr(ps.Example, "segmenter", lambda *_: flood)
+    monkeypatch.setattr("pam_seg.segmentation.scoring.clicks.Segmenter", lambda *_, **__: flood)
     counts = count_clicks([example, ps.Example(example.image, example.truth & False, name="none")])
     first = 19**2 / (19**2 + 15**2)
     assert counts.ious == [[first, 1]]

@@ -79,13 +79,15 @@ def test_folds_never_train_on_the_image_they_score(monkeypatch):
     def fit(examples, **_):
         return {segmentation.load_example(example).name for example in examples}
 
-    def segmenter(example, trained_on, real=ps.Example.segmenter):
-        used[example.name] = trained_on
-        return real(example)
+    examples = [disc_example(seed, name) for seed, name in enumerate("abac")]
+
+    def segmenter(image, model):
+        (name,) = (example.name for example in examples if example.checked is image)
+        used[name] = model
+        return segmentation.Segmenter(image)
 
     monkeypatch.setattr(segmentation, "fit", fit)
-    monkeypatch.setattr(ps.Example, "segmenter", segmenter)
-    examples = [disc_example(seed, name) for seed, name in enumerate("abac")]
+    monkeypatch.setattr("pam_seg.segmentation.scoring.evaluation.Segmenter", segmenter)
     bad = [unreadable, disc_example(0, foreground=None)]
     evaluation = ps.evaluate(examples + bad, folds=2, n_samples=0)
     assert used == {"a": {"b"}, "c": {"b"}, "b": {"a", "c"}}

@@ -1,0 +1,1 @@
+"""Images before any hint: checks, colours, grids and windows."""

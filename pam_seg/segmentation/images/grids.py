@@ -1,0 +1,106 @@
+"""Move arrays between an image's pixels and a coarser grid of nearly cubic cells."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pam_seg._util.jit import kernel
+from pam_seg._util.types import Floats
+
+
+def coarse_shape(shape: tuple[int, ...], spacing: tuple[float, ...], cells: int) -> tuple[int, ...]:
+    """Return a shape of at most about `cells` cubic cells, never finer than the pixels."""
+    extent = np.multiply(shape, spacing)
+    side = min(spacing)
+    while True:
+        counts = np.clip(np.round(extent / side), 1, shape)
+        if counts.prod() <= cells:
+            return tuple(int(count) for count in counts)
+        side *= 1.02
+
+
+def as_volume(array: NDArray[Any]) -> NDArray[Any]:
+    """View a 2-D or 3-D array as 3-D, so that one kernel serves both."""
+    return array.reshape((-1, *array.shape[-2:]))
+
+
+@cache
+def directions(ndim: int, count: int) -> Floats:
+    """Return `count` evenly spread unit vectors; the second half opposes the first."""
+    steps = np.arange(count // 2) + 0.5
+    if ndim == 2:
+        half = np.stack([np.sin(steps * 2 * np.pi / count), np.cos(steps * 2 * np.pi / count)], 1)
+    else:
+        height, turn = steps / len(steps), steps * np.pi * (3 - np.sqrt(5))
+        radius = np.sqrt(1 - height**2)
+        half = np.stack([height, radius * np.sin(turn), radius * np.cos(turn)], axis=1)
+    return np.vstack([half, -half]).astype(np.float32)
+
+
+@kernel
+def _add_to_cells(
+    values: Floats, zs: NDArray[np.intp], ys: NDArray[np.intp], xs: NDArray[np.intp], sums: Floats
+) -> None:
+    for z in range(len(zs)):
+        for y in range(len(ys)):
+            for x in range(len(xs)):
+                sums[zs[z], ys[y], xs[x]] += values[z, y, x]
+
+
+def interpolate(values: Floats, shape: tuple[int, ...]) -> Floats:
+    """Enlarge an array to `shape` by multilinear interpolation between cell centres."""
+    for axis in reversed(range(len(shape))):  # the strided gather comes first, while it is small
+        cells, pixels = values.shape[axis], shape[axis]
+        if cells != pixels:
+            position = np.clip((np.arange(pixels) + 0.5) * cells / pixels - 0.5, 0, cells - 1)
+            below = position.astype(np.intp)
+            share = (position - below).astype(np.float32)
+            rise = np.diff(values, axis=axis, append=values.take([-1], axis)).take(below, axis)
+            rise *= share.reshape((-1,) + (1,) * (len(shape) - axis - 1))
+            rise += values.take(below, axis)
+            values = rise
+    return values
+
+
+def smooth_field(shape: tuple[int, ...], length: ArrayLike, rng: np.random.Generator) -> Floats:
+    """Return a random field of about unit size that varies over `length` pixels."""
+    knots = np.minimum(np.divide(shape, length).astype(int) + 2, shape)
+    return interpolate(rng.standard_normal(knots, np.float32), shape)
+
+
+@dataclass(frozen=True)
+class Coarsening:
+    """A partition of a `fine` grid into the cells of a `coarse` one."""
+
+    fine: tuple[int, ...]
+    coarse: tuple[int, ...]
+
+    @property
+    def ratio(self) -> float:
+        """How many pixels wide a cell is, along the finest axis."""
+        return float(np.divide(self.fine, self.coarse).max())
+
+    def cell(self, spacing: tuple[float, ...]) -> NDArray[np.float64]:
+        """Return a cell's sides, in units of its shortest one."""
+        sides = np.multiply(self.fine, spacing) / self.coarse
+        return sides / sides.min()
+
+    def _cells(self) -> list[NDArray[np.intp]]:
+        pairs = zip(self.fine, self.coarse, strict=True)
+        return [(2 * np.arange(pixels) + 1) * cells // (2 * pixels) for pixels, cells in pairs]
+
+    def mean(self, values: NDArray[Any]) -> Floats:
+        """Average an array of the fine shape over each cell."""
+        values = np.require(values, np.float32, ["C", "W"])
+        if self.fine == self.coarse:
+            return values
+        cells = self._cells()
+        sums = np.zeros(self.coarse, np.float32)
+        depth = [np.zeros(1, np.intp)] * (3 - len(cells))
+        _add_to_cells(as_volume(values), *depth, *cells, as_volume(sums))
+        sums /= math.prod(np.ix_(*(np.bincount(axis).astype(np.float32) for axis in cells)))
+        return sums

@@ -1,0 +1,104 @@
+"""The interface of all predictors, and the register in which model files look them up."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pam_seg._util.types import Floats
+from pam_seg.segmentation.framing import Frame
+from pam_seg.segmentation.hints import Hints
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """Each cell's region, and each region's part (levels, regions) from fine to coarse."""
+
+    regions: NDArray[np.uint16]
+    levels: NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """What a predictor says of a frame.
+
+    Attributes
+    ----------
+    logit : ndarray of float
+        The log-odds of foreground: for each pixel of the frame, or on a coarser grid that spans it.
+    further : dict
+        Maps like `logit` for the predictor's further cues, if it has any.
+    parts : Parts or None
+        Pieces of the frame's grid that tend to be wrong together, and so share their noise.
+    """
+
+    logit: Floats
+    further: Mapping[str, Floats] = field(default_factory=dict)
+    parts: Parts | None = None
+
+
+class Predictor(ABC):
+    """Looks at an image and its hints, and gives a log-odds of foreground.
+
+    A subclass needs a `name` and `predict`. `fit` learns how far to trust it.
+
+    Attributes
+    ----------
+    name : str
+        With `version`, what a model file calls it. See `register_predictor`.
+    version : int
+        A change that gives stored models other answers needs a new number.
+    """
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 1
+
+    @property
+    def cues(self) -> dict[str, float]:
+        """The names of its `logit` and `further` cues, with the weights from which `fit` starts."""
+        return {self.name: 0.0}
+
+    def prepare(self, frame: Frame) -> Any:
+        """Do the work that needs no hints. It is kept for as long as the frame stays the same."""
+        return None
+
+    @abstractmethod
+    def predict(self, frame: Frame, hints: Hints, prepared: Any) -> Prediction:
+        """Return the prediction, given the hints within the frame and what `prepare` returned."""
+
+    def held_out(self, fold: int) -> Self:
+        """Return the predictor as it is without what it learned from one fold of the examples."""
+        return self
+
+    def state(self) -> Any:
+        """Return what a model file must hold to restore the predictor, in types that JSON has."""
+        return None
+
+    @classmethod
+    def from_state(cls, state: Any) -> Self:
+        """Return the predictor that has this `state`."""
+        return cls()
+
+
+PredictorType = TypeVar("PredictorType", bound=type[Predictor])
+
+_REGISTER: dict[tuple[str, int], type[Predictor]] = {}
+
+
+def register_predictor(predictor: PredictorType) -> PredictorType:
+    """Decorate a `Predictor` class, so that model files which name it can be opened."""
+    key = predictor.name, predictor.version
+    known = _REGISTER.get(key, predictor)
+    # The same class may come again, as when a notebook's cell is rerun.
+    if (known.__module__, known.__qualname__) != (predictor.__module__, predictor.__qualname__):
+        raise ValueError(f"version {key[1]} of the predictor {key[0]!r} is taken by {known}")
+    _REGISTER[key] = predictor
+    return predictor
+
+
+def registered(name: str, version: int) -> type[Predictor] | None:
+    """Return the predictor class of this name and version, if there is one."""
+    return _REGISTER.get((name, version))

@@ -1,0 +1,56 @@
+"""Two rules about marks that the networks follow only mostly."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from pam_seg._util.types import Floats
+from pam_seg.segmentation.images.working import WorkingImage
+from pam_seg.segmentation.predictors.cascade.region_hints import RegionHints
+from pam_seg.segmentation.predictors.cascade.regions import Regions
+
+_REACH = 0.022  # of the image's side
+_LEAST_REACH = 1.5  # cells
+_COLOUR_TOLERANCE = 0.08
+_PUSH = 5.0
+_STRAY_PENALTY = 2.0
+_MAX_CLICKS = 300  # more specks than this are a pattern, not clicks
+
+
+def discourage_strays(logit: Floats, marks: NDArray[np.int8]) -> None:
+    """Lower `logit`, in place, on the pieces of foreground that hold no mark."""
+    pieces, count = ndimage.label(logit > 0, np.ones((3,) * marks.ndim))
+    stray = np.arange(count + 1) > 0
+    stray[pieces[marks > 0]] = False
+    logit[stray[pieces]] -= _STRAY_PENALTY
+
+
+def honour_clicks(logit: Floats, image: WorkingImage, region_hints: RegionHints) -> None:
+    """Push `logit`, in place, towards each small mark that its surroundings do not yet follow."""
+    marks = region_hints.marks
+    reach = max(_REACH * image.extent, _LEAST_REACH) / image.cell
+    for sign in (1, -1):
+        specks, count = ndimage.label(marks == sign, np.ones((3,) * marks.ndim))
+        for sides in ndimage.find_objects(specks) if count <= _MAX_CLICKS else ():
+            if all(side.stop - side.start <= 2 * r for side, r in zip(sides, reach, strict=True)):
+                middle = tuple((side.start + side.stop) // 2 for side in sides)
+                near, weights = _surroundings(region_hints.regions, middle, reach)
+                free = weights * (marks[near] == 0)
+                support = sign * (logit[near] * free).sum() / (free.sum() + 1e-6)
+                logit[near] += (
+                    sign * (_PUSH * np.clip(1 - support / 3, 0, 1) + max(-support, 0)) * weights
+                )
+
+
+def _surroundings(
+    regions: Regions, middle: tuple[int, ...], reach: NDArray[np.float64]
+) -> tuple[tuple[slice, ...], Floats]:
+    """Return the cells around `middle`, weighted by nearness and by likeness to it."""
+    near = tuple(
+        slice(max(at - int(3 * r), 0), min(at + int(3 * r) + 1, length))
+        for at, r, length in zip(middle, reach, regions.labels.shape, strict=True)
+    )
+    steps = zip(np.ogrid[near], middle, reach, strict=True)
+    distance = sum(((places - at) / r) ** 2 for places, at, r in steps)
+    apart = regions.colour[regions.labels[near]] - regions.colour[regions.labels[middle]]
+    return near, np.exp(-(distance + (apart**2).sum(axis=-1) / _COLOUR_TOLERANCE**2) / 2)

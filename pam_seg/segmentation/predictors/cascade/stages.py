@@ -1,0 +1,77 @@
+"""The chain of perceptrons that turns an image and its hints into a log-odds for each cell."""
+
+import numpy as np
+
+from pam_seg._util.parallel import raise_if_cancelled
+from pam_seg._util.types import Floats
+from pam_seg.segmentation.framing import Frame
+from pam_seg.segmentation.hints import Hints
+from pam_seg.segmentation.images.grids import interpolate
+from pam_seg.segmentation.predictors.base import Parts, Prediction, register_predictor
+from pam_seg.segmentation.predictors.cascade.boundary_features import boundary_features
+from pam_seg.segmentation.predictors.cascade.cell_features import CellFeatures
+from pam_seg.segmentation.predictors.cascade.mark_priors import discourage_strays, honour_clicks
+from pam_seg.segmentation.predictors.cascade.region_features import RegionFeatures
+from pam_seg.segmentation.predictors.cascade.region_graph import RegionGraph
+from pam_seg.segmentation.predictors.cascade.region_hints import RegionHints
+from pam_seg.segmentation.predictors.cascade.regions import Regions
+from pam_seg.segmentation.predictors.odds import log_odds
+from pam_seg.segmentation.predictors.perceptrons import Chain
+
+BOUNDARY_STAGE = 0
+REGION_STAGES = slice(1, 3)
+CELL_STAGES = slice(3, 5)
+
+
+@register_predictor
+class Cascade(Chain):
+    """One stage finds boundaries, two predict regions and two place the outline."""
+
+    name = "cascade"
+    N_STAGES = CELL_STAGES.stop
+
+    @property
+    def cues(self) -> dict[str, float]:
+        """The one cue, with the weight from which `fit` starts."""
+        return {"object": 1.0}
+
+    def prepare(self, frame: Frame) -> RegionGraph:
+        """Find the frame's superpixels, and the likely boundaries between them."""
+        return self.graph(Regions.of(frame.working))
+
+    def graph(self, regions: Regions) -> RegionGraph:
+        """Run the first stage."""
+        raise_if_cancelled()
+        return RegionGraph(regions, self.stages[BOUNDARY_STAGE](boundary_features(regions)))
+
+    def predict_regions(self, features: RegionFeatures) -> Floats:
+        """Return each region's log-odds, shape (regions,)."""
+        first, *later = self.stages[REGION_STAGES]
+        logit = first(features(None))
+        for stage in later:
+            logit = stage(features(logit))
+        return logit
+
+    def predict_cells(self, features: CellFeatures) -> Floats:
+        """Return each cell's log-odds, in the working grid's shape."""
+        logit = features.start.copy()
+        for stage in self.stages[CELL_STAGES]:
+            logit.put(features.cells, stage(features(logit)).clip(-9, 9))
+        return logit
+
+    def predict(self, frame: Frame, hints: Hints, prepared: RegionGraph) -> Prediction:
+        """Run the other stages."""
+        image, regions = frame.working, prepared.regions
+        region_hints = RegionHints(regions, hints.coarsened(image.grid))
+        region_logit = self.predict_regions(RegionFeatures(prepared, region_hints))
+        logit = self.predict_cells(CellFeatures(image, region_hints, region_logit))
+        # Training is harder than real use, so the perceptrons are too modest where they are sure.
+        logit += 0.5 * (logit - logit.clip(-2, 2))
+        honour_clicks(logit, image, region_hints)
+        if hints.kind == "scribbles":
+            discourage_strays(logit, region_hints.marks)
+        if hints.probability is not None and logit.shape != frame.shape:
+            given = hints.probability  # it knows the detail within a cell
+            logit = interpolate(logit - log_odds(image.grid.mean(given)), frame.shape)
+            logit += log_odds(given)
+        return Prediction(logit, parts=Parts(regions.labels.astype("u2"), np.array(prepared.parts)))

@@ -1,0 +1,128 @@
+"""Superpixels: merge neighbouring pixels, round by round, where that adds the least variance."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pam_seg._util.jit import kernel
+from pam_seg._util.types import Floats
+
+Labels = NDArray[np.uint32]
+
+# Added to every squared colour distance, so that flat areas split into compact, even regions.
+_COMPACTNESS = 1e-4
+
+
+def adjacent_pairs(labels: Labels) -> Labels:
+    """Return the labels on the two sides of every face between cells, shape (2, faces)."""
+    sides = [np.moveaxis(labels, axis, 0) for axis in range(labels.ndim)]
+    return np.stack(
+        [
+            np.concatenate([side[:-1].ravel("K") for side in sides]),
+            np.concatenate([side[1:].ravel("K") for side in sides]),
+        ]
+    )
+
+
+@kernel
+def _ward_costs(means: Floats, sizes: Floats, pairs: Labels, costs: Floats) -> None:
+    for pair in range(len(costs)):
+        a, b = pairs[0, pair], pairs[1, pair]
+        distance = np.float32(0)
+        for channel in range(means.shape[1]):
+            step = means[a, channel] - means[b, channel]
+            distance += step * step
+        # A scrambled tie-break: equal costs would chain a flat area into one region.
+        jitter = np.float32(1 + (pair * 2654435761 >> 8 & 1023) / 2048)
+        total = sizes[a] + sizes[b]
+        costs[pair] = (distance + np.float32(_COMPACTNESS) * jitter) * sizes[a] * sizes[b] / total
+
+
+@kernel
+def _cheapest_neighbours(pairs: Labels, cost_bits: Labels, best: NDArray[np.uint64]) -> None:
+    # Positive floats order as their bits do, so cost and neighbour pack into one branchless min.
+    for pair in range(len(cost_bits)):
+        a, b = pairs[0, pair], pairs[1, pair]
+        cost = np.uint64(cost_bits[pair]) << np.uint64(32)
+        best[a] = min(best[a], cost | np.uint64(b))
+        best[b] = min(best[b], cost | np.uint64(a))
+
+
+@kernel
+def _number_groups(partner: Labels, groups: Labels) -> int:
+    """Follow each node's partner to a root, and number the roots. Cycles are cut on the way."""
+    for node in range(len(partner)):
+        groups[node] = node
+    for node in range(len(partner)):
+        a, b = np.uint32(node), partner[node]
+        while groups[a] != a:
+            a = groups[a]
+        while groups[b] != b:
+            b = groups[b]
+        groups[max(a, b)] = min(a, b)
+    count = 0
+    for node in range(len(partner)):
+        if groups[node] == node:
+            groups[node] = count
+            count += 1
+        else:
+            groups[node] = groups[groups[node]]
+    return count
+
+
+@kernel
+def _contract(
+    groups: Labels, means: Floats, sizes: Floats, pairs: Labels, sums: Floats, totals: Floats
+) -> int:
+    """Sum each group's members, and move the pairs between groups to the front of `pairs`."""
+    for node in range(len(groups)):
+        totals[groups[node]] += sizes[node]
+        for channel in range(means.shape[1]):
+            sums[groups[node], channel] += means[node, channel] * sizes[node]
+    kept = 0
+    for pair in range(pairs.shape[1]):
+        a, b = groups[pairs[0, pair]], groups[pairs[1, pair]]
+        pairs[0, kept], pairs[1, kept] = a, b
+        kept += a != b
+    return kept
+
+
+def merge_cheapest(count: int, pairs: Labels, costs: Floats, share: float) -> tuple[Labels, int]:
+    """Join the `share` of nodes with the cheapest pair to that neighbour.
+
+    Returns each node's group, shape (count,), and the number of groups.
+    """
+    best = np.full(count, np.iinfo(np.uint64).max, np.uint64)
+    _cheapest_neighbours(pairs, costs.view(np.uint32), best)
+    probe = np.sort(best[:: count // 1000 | 1])
+    chosen = best <= probe[int(share * (len(probe) - 1))]
+    partner = np.where(chosen, best.astype(np.uint32), np.arange(count, dtype=np.uint32))
+    groups = np.empty(count, np.uint32)
+    return groups, _number_groups(partner, groups)
+
+
+def superpixels(colours: Floats, counts: list[int]) -> list[tuple[Labels, Floats]]:
+    """Partition colour planes (channels, *shape) into about each of the falling `counts`.
+
+    Returns, for each count, the cells' labels and the regions' mean colours (n, channels).
+    """
+    count = colours[0].size
+    labels = np.arange(count, dtype=np.uint32).reshape(colours.shape[1:])
+    pairs = adjacent_pairs(labels)
+    means = np.ascontiguousarray(colours.reshape(len(colours), count).T)
+    sizes = np.ones(count, np.float32)
+    n_pairs = pairs.shape[1]
+    partitions = []
+    for target in counts:
+        merged = np.arange(count, dtype=np.uint32)
+        while count > 1.1 * target:
+            costs = np.empty(n_pairs, np.float32)
+            _ward_costs(means, sizes, pairs, costs)
+            share = min(0.65, 1.3 * (1 - target / count))
+            groups, count = merge_cheapest(count, pairs, costs, share)
+            sums, totals = np.zeros((count, len(colours)), np.float32), np.zeros(count, np.float32)
+            n_pairs = _contract(groups, means, sizes, pairs, sums, totals)
+            pairs = pairs[:, :n_pairs].copy()
+            means, sizes, merged = sums / totals[:, None], totals, groups.take(merged)
+        labels = merged.take(labels)
+        partitions.append((labels, means))
+    return partitions

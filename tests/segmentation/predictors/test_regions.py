@@ -1,0 +1,39 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+from skimage import measure
+
+from pam_seg.segmentation.images.grids import Coarsening, interpolate
+from pam_seg.segmentation.predictors.cascade.region_graph import RegionGraph
+from pam_seg.segmentation.predictors.cascade.regions import Regions
+
+shapes = st.lists(st.integers(2, 14), min_size=2, max_size=3).map(tuple)
+
+
+@given(shapes, st.integers(0, 1000))
+def test_regions_are_connected_and_hold_their_mean_colour(shape, seed):
+    colours = np.random.default_rng(seed).random((2, *shape), np.float32)
+    regions = Regions(colours, np.full(len(shape), 0.1), 1 + seed % 20)
+    assert measure.label(regions.labels + 1, connectivity=1).max() == regions.count
+    means = ndimage.mean(colours[1], regions.labels, range(regions.count))
+    np.testing.assert_allclose(regions.colour[:, 1], means, atol=1e-5)
+
+
+def test_random_walks_agree_with_a_dense_solve():
+    rng = np.random.default_rng(0)
+    regions = Regions(rng.random((1, 20, 20), np.float32), np.full(2, 0.05), 30)
+    graph = RegionGraph(regions, np.zeros(len(regions.contact), np.float32))
+    sinks = rng.random((2, regions.count), np.float32)
+    links = regions.matrix(regions.contact).toarray() * regions.count / regions.contact.sum()
+    system = np.diag(links.sum(axis=1) + sinks.sum(axis=0)) - links
+    np.testing.assert_allclose(graph.absorb(sinks), np.linalg.solve(system, sinks.T).T, atol=1e-4)
+
+
+@given(shapes, st.integers(1, 3))
+def test_resampling_agrees_with_scipy(shape, factor):
+    coarse = np.random.default_rng(0).random(shape, np.float32)
+    blocks = ndimage.zoom(coarse, factor, order=0, mode="nearest", grid_mode=True)
+    smooth = ndimage.zoom(coarse, factor, order=1, mode="nearest", grid_mode=True)
+    np.testing.assert_allclose(Coarsening(blocks.shape, shape).mean(blocks), coarse, atol=1e-5)
+    np.testing.assert_allclose(interpolate(coarse, smooth.shape), smooth, atol=1e-5)
