@@ -59,6 +59,12 @@ def overview(result: Segmentation, title: str | None = None) -> Image.Image:
     photo, hint_photo = (
         panels.photo(p.of(result.image), limits, size) for p in (plane, hint_plane)
     )
+    with_data, outline_keys = result.mask.size, [("mask", look.OUTLINE)]
+    if result.missing is not None:
+        photo = panels.without_missing(photo, plane.of(result.missing))
+        hint_photo = panels.without_missing(hint_photo, hint_plane.of(result.missing))
+        with_data -= int(np.count_nonzero(result.missing))
+        outline_keys.append(("no data", look.MISSING))
     keys = _hint_keys(result.hints)
     hints_label = "Hints" if result.hints.keywords() else "Image (no hints)"
     shown = [
@@ -71,7 +77,7 @@ def overview(result: Segmentation, title: str | None = None) -> Image.Image:
         _Panel(
             "Outline",
             panels.outlined(photo, plane.of(result.mask), dim=True),
-            (("mask", look.OUTLINE),),
+            tuple(outline_keys),
         ),
     ]
     for label, values, ramp, top in (
@@ -85,7 +91,7 @@ def overview(result: Segmentation, title: str | None = None) -> Image.Image:
 
     facts = [
         " \N{MULTIPLICATION SIGN} ".join(map(str, shape)),
-        f"{np.count_nonzero(result.mask) / result.mask.size:.1%} foreground",
+        f"{np.count_nonzero(result.mask) / max(with_data, 1):.1%} foreground",
     ]
     if plane.axis is not None:
         facts.append(f"slice {plane.index} along axis {plane.axis}")

@@ -44,6 +44,12 @@ def photo(plane: np.ndarray, limits: tuple[float, float], size: Size) -> Image.I
     return _resized(look.to_rgb(_thinned(plane, size), limits), size)
 
 
+def without_missing(picture: Image.Image, missing: np.ndarray) -> Image.Image:
+    """Return `picture` with one flat colour over missing pixels, whose values are made up."""
+    blank = Image.new("RGB", picture.size, look.MISSING)
+    return Image.composite(blank, picture, _levels(missing, picture.size))
+
+
 def heat_map(values: np.ndarray, ramp: np.ndarray, size: Size) -> Image.Image:
     """Return values in [0, 1] in the colours of `ramp`."""
     picture = _levels(values, size)

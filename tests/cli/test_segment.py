@@ -111,6 +111,21 @@ def test_tiff_stack_keeps_its_calibration(run, options, metadata):
         assert np.mean(abs(written.pixels[..., 0] / top - inside)) < 0.1
 
 
+def test_no_data_is_background_and_is_not_scored(run, discs):
+    heights = png("images/a.png")[..., 0].astype(np.float32)
+    heights[:, :14] = -9999
+    for name in "abcd":
+        Path(f"images/{name}.png").unlink()
+    tags = [(42113, "s", 0, "-9999"), (33550, "d", 3, (2, 2, 0)), (33922, "d", 6, (0,) * 6)]
+    tifffile.imwrite("images/a.tif", heights, extratags=tags)
+    run("segment images -o out --boxes boxes.csv --samples 4 --cutout")
+    mask = tifffile.imread("out/a_mask.tif") > 0
+    assert not mask[:, :14].any()
+    assert np.mean(mask[:, 14:] != discs["a"][:, 14:]) < 0.02
+    scores = json.loads(run("evaluate . --boxes boxes.csv --samples 0 --json").stdout)
+    assert scores["overall"]["error"] == pytest.approx(np.mean(mask[:, 14:] != discs["a"][:, 14:]))
+
+
 def test_npy_volume_and_its_refusals(run, refuse):
     np.save("v.npy", ball()[0])
     assert "X0,Y0,X1,Y1,Z0,Z1" in refuse("segment v.npy -o out --box 2,2,22,18")

@@ -18,6 +18,7 @@ def made_up(shape, channels=1, dtype=np.uint8, samples=True, spacing=None, **hin
     return SimpleNamespace(
         image=rng.integers(100, size=(*shape, channels), dtype=np.uint8).astype(dtype),
         mask=mask,
+        missing=None,
         probability=mask.astype(np.float32) if samples else None,
         uncertainty=np.full(shape, 0.5, np.float32) if samples else None,
         hints=ps.Hints(**hints),
@@ -63,6 +64,13 @@ def test_one_click_on_a_large_image_is_visible():
     click[1001, 1501] = True
     marked = ps.plots.overview(made_up(click.shape, samples=False, foreground=click))
     assert where(marked, look.FOREGROUND).sum() - where(unmarked, look.FOREGROUND).sum() > 25
+
+
+def test_missing_pixels_are_not_shown_as_data():
+    result = made_up((30, 40), samples=False)
+    assert not where(ps.plots.overview(result), look.MISSING).any()
+    result.missing = np.indices((30, 40))[1] < 8
+    assert where(ps.plots.overview(result), look.MISSING).mean() > 0.05
 
 
 def test_rescaled_values_look_the_same():
