@@ -64,6 +64,24 @@ class Example:
             self.ignore |= self.missing
         self.hints = Hints(foreground, background, box, probability).checked(shape, self.missing)
 
+    @classmethod
+    def from_strokes(
+        cls, image: ArrayLike, *, foreground: ArrayLike, background: ArrayLike, **keywords: Any
+    ) -> "Example":
+        """Return an example for an automatic model, of which only the painted pixels are known.
+
+        Parameters
+        ----------
+        image : array_like, shape (*shape) or (*shape, channels)
+        foreground, background : array_like of bool, shape (*shape)
+        **keywords
+            `spacing`, `channel_axis`, `cues` or `name`, as for `Example`.
+        """
+        shape = np.shape(foreground)
+        strokes = Hints(np.asarray(foreground), np.asarray(background)).checked(shape)
+        inner, outer = strokes.constraints(shape)
+        return cls(image, inner, ignore=~(inner | outer), **keywords)
+
     def part(self, window: Box) -> "Example":
         """Return a copy of the part of the example inside `window`."""
         part = self.checked.part(window)

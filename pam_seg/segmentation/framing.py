@@ -4,11 +4,13 @@ import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 from scipy import ndimage
 
 from pam_seg._util.memory import require_memory
 from pam_seg._util.parallel import computed_once, raise_if_cancelled
 from pam_seg._util.types import Box, Floats
+from pam_seg.segmentation.contrast import Limits, limits_of
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.images.colours import perceptual
@@ -34,6 +36,13 @@ def window_of(hints: Hints, shape: tuple[int, ...]) -> Box:
     return grown(possible, margins, shape)
 
 
+def window_around(found: Box, spacing: tuple[float, ...], shape: tuple[int, ...]) -> Box:
+    """Return the window for an object that was `found`, wider across it if it is narrow."""
+    sides = np.multiply(shape_of(found), spacing)
+    reach = _MARGIN * (0.6 * sides + 0.4 * sides.max()) / spacing
+    return grown(found, reach + 2.5, shape)
+
+
 class Frame:
     """A window of an image, and what has been worked out about it without the hints.
 
@@ -49,8 +58,11 @@ class Frame:
         The cells on which the frame is judged. They are its pixels, unless it is `scale_free`.
     """
 
-    def __init__(self, whole: CheckedImage, window: Box, *, scale_free: bool) -> None:
+    def __init__(
+        self, whole: CheckedImage, window: Box, *, scale_free: bool, limits: Limits | None = None
+    ) -> None:
         self.whole, self.window, self.scale_free = whole, window, scale_free
+        self.limits = limits
         self.part = whole.part(window)
         self.pixels, self.shape, self.spacing = self.part.pixels, self.part.shape, whole.spacing
         require_memory(_BYTES_PER_PIXEL * math.prod(self.shape), f"a window of shape {self.shape}")
@@ -59,10 +71,25 @@ class Frame:
             self.grid = working_grid(self.shape, self.spacing)
         self._remembered: dict[object, Any] = {}
 
+    @classmethod
+    def of(
+        cls,
+        image: CheckedImage,
+        window: Box,
+        hints: Hints,
+        scale_free: bool,
+        last: "Frame | None" = None,
+    ) -> "Frame":
+        """Return the frame for the `hints` within a window: the `last` one, if that is the same."""
+        limits = limits_of(image.pixels[window], hints) if scale_free else None
+        if last and (last.window, last.scale_free, last.limits) == (window, scale_free, limits):
+            return last
+        return cls(image, window, scale_free=scale_free, limits=limits)
+
     @computed_once
     def colours(self) -> Floats:
         """Up to six planes (channels, *shape), mostly from 0 to 1, whatever the image's range."""
-        return perceptual(self.pixels)
+        return perceptual(self.pixels if self.limits is None else self.pixels.clip(*self.limits))
 
     @computed_once
     def working(self) -> WorkingImage:

@@ -3,6 +3,7 @@
 import io
 import math
 import operator
+from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from pam_seg._util.parallel import computed_once, worker_count
 from pam_seg._util.progress import Progress
 from pam_seg._util.seeds import fixed_seed
 from pam_seg._util.types import Box, Floats, Mask
-from pam_seg.mrf import GridEnergy, Seed, marginals, minimize, sample
+from pam_seg.mrf import GridEnergy, Seed, iter_samples, marginals, minimize, sample
 from pam_seg.segmentation import DEFAULT_SAMPLES
 from pam_seg.segmentation.energy import over_image
 from pam_seg.segmentation.hints import Hints
@@ -133,6 +134,13 @@ class Segmentation:
             self._energy, n_samples, noise=self._noise, rng=self._seed, workers=self._workers
         )
         return embedded(draws, self.window, self.mask.shape)
+
+    def window_samples(self) -> Generator[Mask, None, None]:
+        """Yield the draws behind `probability` again, one at a time, each cut down to `window`."""
+        count = len(self._sampled("window_samples").sizes)
+        return iter_samples(
+            self._energy, count, noise=self._noise, rng=self._seed, workers=self._workers
+        )
 
     def area(self, level: float = 0.95) -> Area:
         """Return (low, estimate, high) of the foreground's area or volume, in units of spacing.

@@ -36,8 +36,8 @@ def test_version_1_files_predict_what_they_did(kind):
     }.get(kind, {})
     model = ps.Model.load(FIXTURES / f"model_v1_{kind}.json")
     result = ps.segment(stored["image"], model=model, **hints)
-    # Other processors round otherwise, which can redraw a few superpixels.
-    assert np.abs(result.energy.unary - stored[f"{kind}_unary"]).mean() < 0.1
+    # Superpixels are not part of a model, and may be drawn otherwise than when it was stored.
+    assert np.abs(result.energy.unary - stored[f"{kind}_unary"]).mean() < 0.4
     assert (result.mask != stored[f"{kind}_mask"]).mean() < 0.005
     assert np.abs(result.probability - stored[f"{kind}_probability"]).mean() < 0.02
 

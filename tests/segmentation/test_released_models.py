@@ -11,6 +11,7 @@ import pytest
 from scipy import ndimage
 
 import pam_seg as ps
+from pam_seg.segmentation.predictors.cascade import cell_features
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -96,7 +97,7 @@ CASES = {
 }
 
 
-def outcome(name, load=ps.Model.load):
+def outcome(name):
     """Return maps of what a stored model does, as means over images that differ in their grain.
 
     Rounding can redraw superpixels, which moves a single image's result but not these means.
@@ -104,7 +105,7 @@ def outcome(name, load=ps.Model.load):
     found = []
     for seed in range(2 if name == "above_the_working_grid" else 6):
         kind, image, keywords = CASES[name](seed)
-        model = load(FIXTURES / f"model_v1_{kind}.json")
+        model = ps.Model.load(FIXTURES / f"model_v1_{kind}.json")
         result = ps.segment(image, model=model, channel_axis=-1, n_samples=0, **keywords)
         energy, rng = result.energy, np.random.default_rng(seed)
         free = ~(energy.foreground | energy.background)
@@ -128,23 +129,56 @@ def outcome(name, load=ps.Model.load):
 
 
 # The most by which a map may differ anywhere, and on average, as shares of its largest value.
-TOLERANCES = {"mask": (0.35, 0.004), "unary": (0.15, 0.02), "other": (0.3, 0.05)}
+# Each is about twice what redrawing all superpixels does.
+TOLERANCES = {
+    "unary": (0.2, 0.035),
+    "mask": (0.7, 0.04),
+    "roughness": (0.4, 0.035),
+    "noise": (0.6, 0.08),
+    "edges": (0.01, 0.002),
+}
 
 
-def differences(found, name):
-    stored = np.load(FIXTURES / "model_v1_outcomes.npz")
+def faults(name):
+    stored, found = np.load(FIXTURES / "model_v1_outcomes.npz"), outcome(name)
     assert {key for key in stored if key.startswith(name)} == {f"{name}: {key}" for key in found}
     for key, values in found.items():
         expected = stored[f"{name}: {key}"].astype(float)
         gap = np.abs(values - expected) / np.abs(expected).max()
-        yield key, gap.max(), gap.mean()
+        # An automatic model has no superpixels.
+        largest, mean = TOLERANCES["edges" if name == "user_cue" else key.split()[0]]
+        if gap.max() > largest or gap.mean() > mean:
+            yield f"{key} differs by up to {gap.max():.3f}, and by {gap.mean():.3f} on average"
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_released_model_does_what_it_did(name):
-    for key, largest, mean in differences(outcome(name), name):
-        limits = TOLERANCES.get(key, TOLERANCES["other"])
-        assert largest < limits[0] and mean < limits[1], f"{key}: {largest:.3f}, {mean:.3f}"
+    assert list(faults(name)) == []
+
+
+def nothing(logit, *_):
+    return np.zeros_like(logit)
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "value"),
+    [
+        ("click", "predictors.cascade.stages.near_clicks", nothing),
+        ("stray_piece", "predictors.cascade.stages.stray_pieces", nothing),
+        ("trimap", "predictors.cascade.stages.FirstCascade._sharpened", lambda _, logit: logit),
+        ("grey", "predictors.cascade.cell_features._RINGS", (1.0, 1.0, 1.0, 1.0)),
+        ("volume", "images.working._WORKING_CELLS", {3: 10_000}),
+        ("volume", "predictors.cascade.regions._COUNTS", {3: 250}),
+        ("above_the_working_grid", "framing._GUIDED_FROM", 99),
+        ("user_cue", "predictors.pixel_classifier._SIGMAS", (0.7, 1.5, 3.0, 5.0, 12.0)),
+        ("user_cue", "noise._PART_LENGTH", 10),
+        ("user_cue", "noise._LOCAL_LENGTH", 4),
+    ],
+)
+def test_the_fixtures_notice_a_change(name, target, value, monkeypatch):
+    monkeypatch.setattr(f"pam_seg.segmentation.{target}", value)
+    monkeypatch.setattr(cell_features, "_ring_offsets", cell_features._ring_offsets.__wrapped__)
+    assert next(faults(name), None)
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("model_v1_*.json")), ids=lambda p: p.stem)

@@ -29,4 +29,5 @@ def test_energy_and_noise_are_those_of_the_whole_image(make_scene):
     np.testing.assert_array_equal(ps.minimize(result.energy), result.mask)
     samples = ps.sample(result.energy, 6, noise=result.noise, rng=3)
     np.testing.assert_array_equal(samples, result.samples(6))
+    np.testing.assert_array_equal(samples[:, *result.window], list(result.window_samples()))
     np.testing.assert_allclose(samples.mean(axis=0), result.probability, atol=1e-6)

@@ -29,7 +29,7 @@ class WorkingImage:
         self.raw_colours = np.stack([self.grid.mean(plane) for plane in colours])
         #: Grain relative to contrast; near 0 for a photo, near 1 for pure noise.
         self.grain = _grain(self.raw_colours)
-        smoothing = min(3.0 * self.grain - 0.3, 2.0)
+        smoothing = round(min(3.0 * self.grain - 0.3, 2.0), 2)  # so that one pixel does not move it
         self.colours = self.blur(self.raw_colours, smoothing if smoothing > 0.3 else 0)
 
     def blur(self, values: Floats, sigma: float) -> Floats:

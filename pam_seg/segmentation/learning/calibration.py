@@ -65,7 +65,9 @@ class HeldOutPrediction:
     def load(self, model: Model) -> tuple[Example, LinearEnergy, PanelPrediction]:
         """Read the window of the example again and build its cues."""
         example = load_example(self.source)
-        frame = Frame(example.checked, self.window, scale_free=model.needs_hints)
+        frame = Frame.of(
+            example.checked, self.window, example.hints.cropped(self.window), model.needs_hints
+        )
         example = example.part(self.window)
         prediction = PanelPrediction(frame, example.hints, self.logits, self.parts)
         return example, linear_energy(prediction, model.weights), prediction

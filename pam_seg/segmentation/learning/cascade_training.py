@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from pam_seg._util.blas import single_threaded
-from pam_seg._util.types import Floats
+from pam_seg._util.types import Box, Floats
 from pam_seg.segmentation.example import Example, load_example
-from pam_seg.segmentation.framing import window_of
+from pam_seg.segmentation.framing import Frame, window_around, window_of
 from pam_seg.segmentation.hints import Hints, Kind
-from pam_seg.segmentation.images.colours import perceptual
+from pam_seg.segmentation.images.windows import bounding_window, grown, shape_of, union
 from pam_seg.segmentation.images.working import WorkingImage, working_grid
 from pam_seg.segmentation.learning.augmentation import varied
 from pam_seg.segmentation.learning.pool import Pool
@@ -42,7 +41,19 @@ from pam_seg.segmentation.predictors.cascade.stages import (
 _BOUNDARY_ROWS = 2500
 _REGION_ROWS = 250
 _CELL_ROWS = 600
-_CLICKS_PER_ROUND = (1, 1, 1, 2, 4)
+_CLICKS_PER_ROUND = (1, 1, 3)
+_MANY_IMAGES = 500
+
+
+def _window(example: Example, rng: np.random.Generator) -> Box:
+    """Return the window that the hints leave open or, under strokes, one as if round a search."""
+    hints, shape = example.hints, example.truth.shape
+    tight = bounding_window(example.truth)
+    if hints.kind != "scribbles" or hints.foreground is None or tight is None:
+        return window_of(hints, shape)
+    found = grown(tight, rng.normal(0, 0.12, len(shape)).clip(-0.2) * shape_of(tight), shape)
+    found = union(found, bounding_window(hints.foreground) or found)
+    return window_around(found, example.spacing, shape)
 
 
 @dataclass
@@ -58,25 +69,15 @@ class TrainingView:
     rng: np.random.Generator
 
     @classmethod
-    def of(
-        cls, example: Example, kind: Kind, resolution: float, rng: np.random.Generator
-    ) -> "TrainingView":
+    def of(cls, example: Example, resolution: float, rng: np.random.Generator) -> "TrainingView":
         """View an example with this share of the usual number of cells."""
-        truth, known, hints = example.truth, ~example.ignore, example.hints
-        window = window_of(hints, truth.shape)
-        grid = working_grid(truth[window].shape, example.spacing, resolution)
-        image = WorkingImage(perceptual(example.image[window]), example.spacing, grid)
-        weight = image.grid.mean(known[window])
-        share = image.grid.mean((truth & known)[window]) / np.maximum(weight, 1e-6)
-        return cls(
-            image,
-            Regions.of(image),
-            share,
-            weight,
-            hints.cropped(window).coarsened(grid),
-            kind,
-            rng,
-        )
+        window, kind = _window(example, rng), example.hints.kind
+        hints, known = example.hints.cropped(window), ~example.ignore[window]
+        grid = working_grid(known.shape, example.spacing, resolution)
+        colours = Frame.of(example.checked, window, hints, scale_free=True).colours
+        image, weight = WorkingImage(colours, example.spacing, grid), grid.mean(known)
+        share = grid.mean(example.truth[window] & known) / np.maximum(weight, 1e-6)
+        return cls(image, Regions.of(image), share, weight, hints.coarsened(grid), kind, rng)
 
     def rows(self, cascade: Cascade) -> list[Rows]:
         """Return training rows for the stage that `cascade` lacks first."""
@@ -127,7 +128,7 @@ class TrainingView:
             yield user.with_strokes(user.hints(self.kind)), ()
         if not rare or long:
             yield user.hints(self.kind), ()
-        if long:
+        if long and self.rng.random() < 0.5:
             yield user.hints(self.kind), (int(self.rng.integers(1, 5)),)
         if self.kind == "scribbles" and not user.scattered:
             yield user.click(), _CLICKS_PER_ROUND if long else (3,)
@@ -152,7 +153,7 @@ class TrainingView:
 
 
 @single_threaded()
-def _rows_of(task: RowsTask[Cascade], kind: Kind) -> Rows:
+def _rows_of(task: RowsTask[Cascade]) -> Rows:
     example, rng = reduced(load_example(task.source)), np.random.default_rng(task.seed)
     resolution = 1.0
     if task.altered:
@@ -160,15 +161,16 @@ def _rows_of(task: RowsTask[Cascade], kind: Kind) -> Rows:
         example = varied(example, backdrop, rng)
         if rng.random() < 0.5:
             resolution = float(np.exp(rng.uniform(np.log(0.03), 0)))
-    return joined(TrainingView.of(example, kind, resolution, rng).rows(task.chain))
+    return joined(TrainingView.of(example, resolution, rng).rows(task.chain))
 
 
-def train_cascade(
-    examples: TrainingSet, kind: Kind, rng: np.random.Generator, pool: Pool
-) -> Cascade:
-    """Train a cascade for one kind of hint."""
+def train_cascade(examples: TrainingSet, rng: np.random.Generator, pool: Pool) -> Cascade:
+    """Train a cascade for the kinds of hint that the examples have."""
     # With few images, a perceptron would learn each one's quirks: it needs a stronger decay.
-    decay = min(3 * (40 / (max(examples.images) + 1)) ** 0.75, 3)
+    n_images = max(examples.images) + 1
+    decay = min(3 * (40 / n_images) ** 0.75, 3)
     regions, cells = Recipe(5, True, 4, decay), Recipe(2, True, 8, 0.6 * decay)
+    if n_images >= _MANY_IMAGES:  # too many to learn by heart, and enough for wider layers
+        regions, cells = Recipe(5, False, 6, decay, 96, 2400), Recipe(2, False, 8, 0.6 * decay, 48)
     recipes = [Recipe(2, False, 4, 0.5), regions, regions, cells, cells]
-    return train_chain(Cascade(), recipes, partial(_rows_of, kind=kind), examples, rng, pool)
+    return train_chain(Cascade(), recipes, _rows_of, examples, rng, pool)

@@ -136,7 +136,7 @@ def fit(
         if kind == "automatic":
             panel, layout = (train_classifier(training, generator, pool),), first[2:4]
         else:
-            panel, layout = (train_cascade(training, kind, generator, pool),), (None, None)
+            panel, layout = (train_cascade(training, generator, pool),), (None, None)
     # New predictors bring their own bias; a second would only follow the few largest errors.
     others = sorted({BIAS, *first.cues}) if base or added or first.cues else []
     model = Model(kind, panel + added, _starting_weights(panel + added, others), noise, *layout)

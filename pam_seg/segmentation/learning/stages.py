@@ -25,7 +25,6 @@ C = TypeVar("C", bound=Chain)
 Rows = tuple[NDArray[np.float16], Floats]
 
 FOLDS = 4
-_MAX_VIEWS = 1100  # bounds time and memory: with more examples, each stage sees other ones
 
 
 class TrainingSet(NamedTuple):
@@ -42,6 +41,8 @@ class Recipe(NamedTuple):
     cross_fitted: bool  # one member for each fold, as it could learn an image by heart
     epochs: float
     decay: float
+    width: int = 32  # of the first hidden layer
+    max_views: int = 1100  # bounds time and memory: with more examples, each stage sees other ones
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,9 @@ def _train_member(recipe: Recipe, job: tuple[list[Rows], int]) -> Perceptron:
         raise ValueError(
             "the examples leave nothing to learn from: too few pixels are unmarked and scored"
         )
-    return train_perceptron(rows, targets, epochs=recipe.epochs, decay=recipe.decay, seed=job[1])
+    return train_perceptron(
+        rows, targets, epochs=recipe.epochs, decay=recipe.decay, seed=job[1], width=recipe.width
+    )
 
 
 def train_chain(
@@ -104,7 +107,7 @@ def train_chain(
 
     for number, recipe in enumerate(recipes, 1):
         rounds = [rng.permutation(len(sources)) for _ in range(recipe.views)]
-        order = np.concatenate(rounds)[:_MAX_VIEWS]
+        order = np.concatenate(rounds)[: recipe.max_views]
         tasks = []
         for place, index in enumerate(order):
             turn, fold = place // len(sources), folds[index]

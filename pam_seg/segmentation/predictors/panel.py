@@ -35,10 +35,9 @@ def predict(
     last: Frame | None = None,
 ) -> PanelPrediction:
     """Frame the image for checked `hints`, keeping the `last` frame if it suits, and predict."""
-    window, frame = window_of(hints, image.shape), last
-    if frame is None or (frame.window, frame.scale_free) != (window, scale_free):
-        frame = Frame(image, window, scale_free=scale_free)
+    window = window_of(hints, image.shape)
     hints, parts = hints.cropped(window), None
+    frame = Frame.of(image, window, hints, scale_free, last)
     logits: dict[str, Floats] = {}
     for predictor in predictors:
         prepared = frame.remember(predictor, partial(predictor.prepare, frame))

@@ -11,9 +11,8 @@ from pam_seg._util.types import Floats
 from pam_seg.segmentation.predictors.base import Predictor
 from pam_seg.segmentation.predictors.odds import sigmoid
 
-_HIDDEN = (32, 16)
 _BATCH = 512
-_STEPS = (200, 8000)
+_STEPS = (200, 25_000)
 _ROWS_AT_ONCE = 4096  # keeps the activations in cache
 _PEAK_RATE = 0.01
 
@@ -99,7 +98,7 @@ class Chain(Predictor):
 
 
 def train_perceptron(
-    rows: np.ndarray, targets: Floats, *, epochs: float, decay: float, seed: int
+    rows: np.ndarray, targets: Floats, *, epochs: float, decay: float, seed: int, width: int = 32
 ) -> Perceptron:
     """Minimise the log loss of `rows` (n, features) against `targets` (n,) in [0, 1] by AdamW."""
     rng = np.random.default_rng(seed)
@@ -109,7 +108,7 @@ def train_perceptron(
     # A feature that never varied says nothing, whatever value it takes later.
     gain = np.where(spread > 1e-3, 1 / np.maximum(spread, 0.05), 0).astype(np.float32)
 
-    shapes = list(itertools.pairwise((rows.shape[1], *_HIDDEN, 1)))
+    shapes = list(itertools.pairwise((rows.shape[1], width, width // 2, 1)))
     parameters = np.zeros(sum((inputs + 1) * outputs for inputs, outputs in shapes), np.float32)
     gradient, momentum, power = np.zeros((3, len(parameters)), np.float32)
     network, slopes = Perceptron(_as_layers(parameters, shapes)), _as_layers(gradient, shapes)

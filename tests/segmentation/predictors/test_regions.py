@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
-from skimage import measure
+from skimage import data, measure
 
 from pam_seg.segmentation.images.grids import Coarsening, interpolate
 from pam_seg.segmentation.predictors.cascade.region_graph import RegionGraph
@@ -37,3 +37,12 @@ def test_resampling_agrees_with_scipy(shape, factor):
     smooth = ndimage.zoom(coarse, factor, order=1, mode="nearest", grid_mode=True)
     np.testing.assert_allclose(Coarsening(blocks.shape, shape).mean(blocks), coarse, atol=1e-5)
     np.testing.assert_allclose(interpolate(coarse, smooth.shape), smooth, atol=1e-5)
+
+
+def test_a_change_in_one_corner_redraws_nothing_elsewhere():
+    colours = np.moveaxis(data.astronaut()[:300, 100:400], -1, 0).astype(np.float32) / 255
+    before = Regions(colours, np.full(2, 1 / 300), 1400).labels
+    colours[:, 2:5, 2:5] += 4 / 255
+    after = Regions(colours, np.full(2, 1 / 300), 1400).labels
+    borders = [np.diff(labels[60:, 60:]) != 0 for labels in (before, after)]
+    assert (borders[0] != borders[1]).sum() < 0.01 * borders[0].sum()

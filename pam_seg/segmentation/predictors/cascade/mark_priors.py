@@ -1,4 +1,4 @@
-"""Two rules about marks that the networks follow only mostly."""
+"""Two cues about marks, which the perceptrons heed only mostly."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,21 +13,20 @@ _REACH = 0.022  # of the image's side
 _LEAST_REACH = 1.5  # cells
 _COLOUR_TOLERANCE = 0.08
 _PUSH = 5.0
-_STRAY_PENALTY = 2.0
 _MAX_CLICKS = 300  # more specks than this are a pattern, not clicks
 
 
-def discourage_strays(logit: Floats, marks: NDArray[np.int8]) -> None:
-    """Lower `logit`, in place, on the pieces of foreground that hold no mark."""
+def stray_pieces(logit: Floats, marks: NDArray[np.int8]) -> Floats:
+    """Return -1 on the pieces of foreground that hold no mark, and 0 elsewhere."""
     pieces, count = ndimage.label(logit > 0, np.ones((3,) * marks.ndim))
     stray = np.arange(count + 1) > 0
     stray[pieces[marks > 0]] = False
-    logit[stray[pieces]] -= _STRAY_PENALTY
+    return -stray.astype(np.float32)[pieces]
 
 
-def honour_clicks(logit: Floats, image: WorkingImage, region_hints: RegionHints) -> None:
-    """Push `logit`, in place, towards each small mark that its surroundings do not yet follow."""
-    marks = region_hints.marks
+def near_clicks(start: Floats, image: WorkingImage, region_hints: RegionHints) -> Floats:
+    """Return a push towards each small mark that the log-odds around it do not yet follow."""
+    logit, marks = start.copy(), region_hints.marks
     reach = max(_REACH * image.extent, _LEAST_REACH) / image.cell
     for sign in (1, -1):
         specks, count = ndimage.label(marks == sign, np.ones((3,) * marks.ndim))
@@ -40,6 +39,7 @@ def honour_clicks(logit: Floats, image: WorkingImage, region_hints: RegionHints)
                 logit[near] += (
                     sign * (_PUSH * np.clip(1 - support / 3, 0, 1) + max(-support, 0)) * weights
                 )
+    return logit - start
 
 
 def _surroundings(

@@ -45,7 +45,7 @@ def _nearest(points: Floats, seeds: NDArray[np.bool_]) -> tuple[Floats, NDArray[
     chosen = np.flatnonzero(seeds)
     if not len(chosen):
         return np.full(len(points), FAR / 3, np.float32), np.arange(len(points))
-    chosen = chosen[:: -(-len(chosen) // _MAX_SEEDS)]
+    chosen = chosen[:_MAX_SEEDS]
     apart = squared_distances(points, points[chosen])
     nearest = apart.argmin(axis=1)
     return np.sqrt(apart[np.arange(len(points)), nearest]), chosen[nearest]

@@ -42,7 +42,7 @@ class RegionGraph:
             self._factor(conductance, leak * regions.area * regions.count) for leak in _LEAKS
         ]
 
-        anchors = regions.centre[:: max(regions.count // _ANCHORS, 1)]
+        anchors = regions.centre[:_ANCHORS]
         apart = squared_distances(regions.centre, anchors)
         #: Weights (count, anchors) of a near and of a wider neighbourhood.
         self.vicinity = [np.exp(-np.minimum(apart / (2 * w**2), 25)) for w in (0.05, 0.13)]

@@ -30,10 +30,10 @@ def group_sums(groups: NDArray[np.integer], values: Floats, count: int) -> Float
 
 def _palette(colours: Floats) -> Floats:
     """Cluster colours (n, channels) by k-means, started from far-apart ones."""
-    points = colours[:: max(len(colours) // 1500, 1)]
+    points = colours[:1500]
     count = min(_PALETTE_SIZE, len(points))
     # Half follow the colours' density; the other half make sure rare colours get a centre.
-    chosen = list(np.linspace(0, len(points) - 1, (count + 1) // 2).astype(int))
+    chosen = list(range((count + 1) // 2))
     nearest = squared_distances(points, points[chosen]).min(axis=1)
     while len(chosen) < count:
         chosen.append(nearest.argmax())

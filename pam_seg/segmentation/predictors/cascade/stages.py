@@ -10,7 +10,7 @@ from pam_seg.segmentation.images.grids import interpolate
 from pam_seg.segmentation.predictors.base import Parts, Prediction, register_predictor
 from pam_seg.segmentation.predictors.cascade.boundary_features import boundary_features
 from pam_seg.segmentation.predictors.cascade.cell_features import CellFeatures
-from pam_seg.segmentation.predictors.cascade.mark_priors import discourage_strays, honour_clicks
+from pam_seg.segmentation.predictors.cascade.mark_priors import near_clicks, stray_pieces
 from pam_seg.segmentation.predictors.cascade.region_features import RegionFeatures
 from pam_seg.segmentation.predictors.cascade.region_graph import RegionGraph
 from pam_seg.segmentation.predictors.cascade.region_hints import RegionHints
@@ -28,12 +28,13 @@ class Cascade(Chain):
     """One stage finds boundaries, two predict regions and two place the outline."""
 
     name = "cascade"
+    version = 2
     N_STAGES = CELL_STAGES.stop
 
     @property
     def cues(self) -> dict[str, float]:
-        """The one cue, with the weight from which `fit` starts."""
-        return {"object": 1.0}
+        """The cues, with the weights from which `fit` starts."""
+        return {"object": 0.5, "near_clicks": 0.3, "stray_pieces": 0.5}
 
     def prepare(self, frame: Frame) -> RegionGraph:
         """Find the frame's superpixels, and the likely boundaries between them."""
@@ -64,14 +65,37 @@ class Cascade(Chain):
         image, regions = frame.working, prepared.regions
         region_hints = RegionHints(regions, hints.coarsened(image.grid))
         region_logit = self.predict_regions(RegionFeatures(prepared, region_hints))
-        logit = self.predict_cells(CellFeatures(image, region_hints, region_logit))
-        # Training is harder than real use, so the perceptrons are too modest where they are sure.
-        logit += 0.5 * (logit - logit.clip(-2, 2))
-        honour_clicks(logit, image, region_hints)
+        logit = self._sharpened(self.predict_cells(CellFeatures(image, region_hints, region_logit)))
+        push, strays = near_clicks(logit, image, region_hints), np.zeros_like(logit)
         if hints.kind == "scribbles":
-            discourage_strays(logit, region_hints.marks)
+            strays = stray_pieces(logit + push, region_hints.marks)
         if hints.probability is not None and logit.shape != frame.shape:
             given = hints.probability  # it knows the detail within a cell
             logit = interpolate(logit - log_odds(image.grid.mean(given)), frame.shape)
             logit += log_odds(given)
-        return Prediction(logit, parts=Parts(regions.labels.astype("u2"), np.array(prepared.parts)))
+        parts = Parts(regions.labels.astype(np.uint16), np.array(prepared.parts))
+        return Prediction(logit, {"near_clicks": push, "stray_pieces": strays}, parts)
+
+    def _sharpened(self, logit: Floats) -> Floats:
+        return logit
+
+
+@register_predictor
+class FirstCascade(Cascade):
+    """The cascade of version-1 files: sharpened, and with its cues summed at fixed weights."""
+
+    version = 1
+
+    @property
+    def cues(self) -> dict[str, float]:
+        """The one cue, with the weight from which `fit` starts."""
+        return {"object": 1.0}
+
+    def predict(self, frame: Frame, hints: Hints, prepared: RegionGraph) -> Prediction:
+        """Run the other stages."""
+        found = super().predict(frame, hints, prepared)
+        rules = found.further["near_clicks"] + 2 * found.further["stray_pieces"]
+        return Prediction(found.logit + interpolate(rules, found.logit.shape), parts=found.parts)
+
+    def _sharpened(self, logit: Floats) -> Floats:
+        return logit + 0.5 * (logit - logit.clip(-2, 2))

@@ -1,4 +1,7 @@
-"""Superpixels: merge neighbouring pixels, round by round, where that adds the least variance."""
+"""Superpixels: merge neighbouring pixels, round by round, where that adds the least variance.
+
+No choice goes by a count or a running index, so a change in one corner redraws nothing elsewhere.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +13,15 @@ Labels = NDArray[np.uint32]
 
 # Added to every squared colour distance, so that flat areas split into compact, even regions.
 _COMPACTNESS = 1e-4
+
+
+def _scrambled(count: int) -> Labels:
+    """Return a random-looking number for each pixel, the same in every NumPy."""
+    tags = np.arange(count, dtype=np.uint32)
+    for factor in (0x9E3779B1, 0x85EBCA6B):
+        tags *= np.uint32(factor)
+        tags ^= tags >> 15
+    return tags
 
 
 def adjacent_pairs(labels: Labels) -> Labels:
@@ -24,7 +36,7 @@ def adjacent_pairs(labels: Labels) -> Labels:
 
 
 @kernel
-def _ward_costs(means: Floats, sizes: Floats, pairs: Labels, costs: Floats) -> None:
+def _ward_costs(means: Floats, sizes: Floats, tags: Labels, pairs: Labels, costs: Floats) -> None:
     for pair in range(len(costs)):
         a, b = pairs[0, pair], pairs[1, pair]
         distance = np.float32(0)
@@ -32,7 +44,7 @@ def _ward_costs(means: Floats, sizes: Floats, pairs: Labels, costs: Floats) -> N
             step = means[a, channel] - means[b, channel]
             distance += step * step
         # A scrambled tie-break: equal costs would chain a flat area into one region.
-        jitter = np.float32(1 + (pair * 2654435761 >> 8 & 1023) / 2048)
+        jitter = np.float32(1 + ((tags[a] ^ tags[b]) & 1023) / 2048)
         total = sizes[a] + sizes[b]
         costs[pair] = (distance + np.float32(_COMPACTNESS) * jitter) * sizes[a] * sizes[b] / total
 
@@ -93,8 +105,9 @@ def merge_cheapest(count: int, pairs: Labels, costs: Floats, share: float) -> tu
     """
     best = np.full(count, np.iinfo(np.uint64).max, np.uint64)
     _cheapest_neighbours(pairs, costs.view(np.uint32), best)
-    probe = np.sort(best[:: count // 1000 | 1])
-    chosen = best <= probe[int(share * (len(probe) - 1))]
+    # The limit moves in steps of a few percent, so that one node more or less does not move it.
+    steps = (best >> np.uint64(32 + 19)).astype(np.intp)
+    chosen = steps <= np.searchsorted(np.bincount(steps).cumsum(), share * count)
     partner = np.where(chosen, best.astype(np.uint32), np.arange(count, dtype=np.uint32))
     groups = np.empty(count, np.uint32)
     return groups, _number_groups(partner, groups)
@@ -104,25 +117,29 @@ def superpixels(colours: Floats, counts: list[int]) -> list[tuple[Labels, Floats
     """Partition colour planes (channels, *shape) into about each of the falling `counts`.
 
     Returns, for each count, the cells' labels and the regions' mean colours (n, channels).
+    The regions come in a scrambled order, so the first few are a fair sample of them.
     """
     count = colours[0].size
     labels = np.arange(count, dtype=np.uint32).reshape(colours.shape[1:])
     pairs = adjacent_pairs(labels)
     means = np.ascontiguousarray(colours.reshape(len(colours), count).T)
-    sizes = np.ones(count, np.float32)
+    sizes, tags = np.ones(count, np.float32), _scrambled(count)
     n_pairs = pairs.shape[1]
     partitions = []
     for target in counts:
         merged = np.arange(count, dtype=np.uint32)
         while count > 1.1 * target:
             costs = np.empty(n_pairs, np.float32)
-            _ward_costs(means, sizes, pairs, costs)
+            _ward_costs(means, sizes, tags, pairs, costs)
             share = min(0.65, 1.3 * (1 - target / count))
             groups, count = merge_cheapest(count, pairs, costs, share)
             sums, totals = np.zeros((count, len(colours)), np.float32), np.zeros(count, np.float32)
             n_pairs = _contract(groups, means, sizes, pairs, sums, totals)
             pairs = pairs[:, :n_pairs].copy()
             means, sizes, merged = sums / totals[:, None], totals, groups.take(merged)
+            members, tags = tags, np.full(count, np.iinfo(np.uint32).max, np.uint32)
+            np.minimum.at(tags, groups, members)
         labels = merged.take(labels)
-        partitions.append((labels, means))
+        order = np.argsort(tags * np.uint32(0x9E3779B1))  # large regions have small tags
+        partitions.append((np.argsort(order).astype(np.uint32).take(labels), means[order]))
     return partitions
