@@ -7,7 +7,6 @@ import numpy as np
 
 from pam_seg._util.jit import kernel
 
-_MAGNITUDE = 2**63 - 1
 
 
 class Ledger(NamedTuple):
@@ -50,18 +49,11 @@ def check_losses(losses: np.ndarray, *, first_step: int = 1, signed: bool = Fals
 
 
 @kernel
-def _ordered(bits: int) -> int:
-    """Map a float's bits to an integer of the same order, and back."""
-    return bits ^ ((bits >> 63) & _MAGNITUDE)
-
-
-@kernel
 def _row_minimum(values: np.ndarray, row: int) -> float:
-    # The compiler vectorises a minimum of integers, but not one of floats.
-    least = _MAGNITUDE
+    least = math.inf
     for i in range(values.shape[1]):
-        least = min(least, _ordered(np.float64(values[row, i]).view(np.int64)))
-    return np.int64(_ordered(least)).view(np.float64)
+        least = min(least, values[row, i])
+    return least
 
 
 @kernel

@@ -21,8 +21,6 @@ _NODES = 24
 _PIECE_NODES = 5
 
 _UNDERFLOW = -690.0
-_ROUNDER = 1.5 * 2**52  # adding it leaves the nearest integer in a float's low bits
-_TAYLOR = tuple(1 / math.factorial(k) for k in range(11, -1, -1))
 
 
 def choice_probabilities(noise: NoiseLaw, losses: ArrayLike) -> np.ndarray:
@@ -91,26 +89,11 @@ def _quadrature(count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _exp(scores: np.ndarray) -> np.ndarray:
-    _exponentiate(scores.reshape(-1))
+    """Exponentiate in place. NumPy is slow where it underflows, as for every expert far behind."""
+    possible = scores > _UNDERFLOW
+    np.exp(np.maximum(scores, _UNDERFLOW, out=scores), out=scores)
+    scores *= possible
     return scores
-
-
-@kernel
-def _exponentiate(scores: np.ndarray) -> None:
-    """Exponentiate non-positive numbers, as 2 ** k times a Taylor series of the remainder.
-
-    NumPy's exp is several times slower where it underflows, as it does for every expert who is
-    far behind, and Numba's does not vectorise.
-    """
-    for i in range(len(scores)):
-        x = max(scores[i], _UNDERFLOW)
-        rounded = x * (1 / math.log(2)) + _ROUNDER
-        r = x - (rounded - _ROUNDER) * math.log(2)
-        series = _TAYLOR[0]
-        for coefficient in _TAYLOR[1:]:
-            series = series * r + coefficient
-        power = np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
-        scores[i] = series * power if x > _UNDERFLOW else 0.0
 
 
 @kernel
