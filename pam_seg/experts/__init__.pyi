@@ -1,3 +1,6 @@
+from .aggregation import SELF_TUNING as SELF_TUNING
+from .aggregation import Aggregation as Aggregation
+from .aggregation import aggregate as aggregate
 from .base import Leader as Leader
 from .base import Learner as Learner
 from .bounds import Guarantee as Guarantee
@@ -11,8 +14,8 @@ from .bounds import hedge_rate as hedge_rate
 from .bounds import weighted_majority_loss_bound as weighted_majority_loss_bound
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare
-from .comparison import forecast_losses as forecast_losses
 from .comparison import standard_learners as standard_learners
+from .forecasts import forecast_losses as forecast_losses
 from .games import LowerBoundAdversary as LowerBoundAdversary
 from .games import MemoryAdversary as MemoryAdversary
 from .games import alternating_game as alternating_game
@@ -22,6 +25,9 @@ from .hedge import AdaHedge as AdaHedge
 from .hedge import FollowTheLeader as FollowTheLeader
 from .hedge import Hedge as Hedge
 from .hedge import WeightedMajority as WeightedMajority
+from .mixtures import Boa as Boa
+from .mixtures import FixedShare as FixedShare
+from .mixtures import MLPoly as MLPoly
 from .noise import Exponential as Exponential
 from .noise import Gumbel as Gumbel
 from .noise import Laplace as Laplace

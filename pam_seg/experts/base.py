@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pam_seg._util.types import Floats
 from pam_seg.experts.bounds import Guarantee
 from pam_seg.experts.ledger import Ledger
 from pam_seg.experts.noise import Gumbel, NoiseLaw
@@ -77,9 +78,22 @@ class Leader(ABC):
         """Each expert's total loss, shape (n,)."""
         return self._ledger.best + self._ledger.gaps
 
-    def probabilities(self) -> np.ndarray:
-        """Return the probability of choosing each expert next, shape (n,)."""
-        return score_probabilities(self._law, self._scores())[0]
+    def probabilities(self, present: ArrayLike | None = None) -> Floats:
+        """Return the probability of choosing each expert next, shape (n,).
+
+        With `present`, a boolean array of shape (n,), the choice is among those experts only.
+        """
+        if present is None:
+            return score_probabilities(self._law, self._scores())[0]
+        present = np.asarray(present)
+        if present.dtype != bool or present.shape != (self.n,) or not present.any():
+            raise ValueError(f"present must be {self.n} booleans, not all False; got {present}")
+        gaps, probabilities = self._gaps()[present], np.zeros(self.n)
+        lead = gaps.min()
+        gaps = gaps - lead if lead < math.inf else np.zeros(len(gaps))
+        scores = to_scores(gaps[None], np.array([self.scale]))
+        probabilities[present] = score_probabilities(self._law, scores)[0]
+        return probabilities
 
     def choose(self) -> int:
         """Draw the index of an expert; each call draws again."""
@@ -118,8 +132,12 @@ class Leader(ABC):
         probabilities = score_probabilities(self._law, scores)
         return probabilities, pick(probabilities, self._rng)
 
+    def _gaps(self) -> Floats:
+        """Return how far each expert is behind the leader, shape (n,)."""
+        return self._ledger.gaps
+
     def _scores(self) -> np.ndarray:
-        return to_scores(self._ledger.gaps[None].copy(), np.array([self.scale]))
+        return to_scores(self._gaps()[None].copy(), np.array([self.scale]))
 
     def _absorb(self, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if losses.shape[1:] != (self.n,):

@@ -9,29 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pam_seg._util.progress import Progress, track
+from pam_seg.experts.aggregation import SELF_TUNING
 from pam_seg.experts.base import Leader, Seed, positive
+from pam_seg.experts.forecasts import (
+    ForecastLoss,
+    checked_forecasts,
+    forecast_losses,
+    scored_steps,
+)
 from pam_seg.experts.hedge import AdaHedge, FollowTheLeader, Hedge, WeightedMajority
 from pam_seg.experts.perturbed import PerturbedLeader
 from pam_seg.experts.playing import Report, play
 from pam_seg.experts.prot import Prot
 from pam_seg.experts.unbounded import Gamma, step_sizes
 
-_LOSSES = {"square": np.square, "absolute": np.abs}
 _KEPT_STEPS = 1000
-
-
-def forecast_losses(forecasts: ArrayLike, outcomes: ArrayLike, loss: str = "square") -> np.ndarray:
-    """Return the "square" or "absolute" loss of forecasts (T, n) against outcomes (T,)."""
-    forecasts, outcomes = np.asarray(forecasts, dtype=float), np.asarray(outcomes, dtype=float)
-    if loss not in _LOSSES:
-        raise ValueError(f"loss must be 'square' or 'absolute'; got {loss!r}")
-    if forecasts.ndim != 2 or outcomes.shape != forecasts.shape[:1]:
-        raise ValueError(
-            "forecasts must have shape (steps, experts) and outcomes (steps,); "
-            f"got {forecasts.shape} and {outcomes.shape}"
-        )
-    with np.errstate(over="ignore"):  # learners name the step of an infinite loss
-        return _LOSSES[loss](forecasts - outcomes[:, None])
 
 
 def standard_learners(
@@ -49,6 +41,7 @@ def standard_learners(
         "fpl": PerturbedLeader.additive(n, steps, max_loss=max_loss, rng=rng),
         "fpl-star": PerturbedLeader.multiplicative(n, epsilon, max_loss=max_loss, rng=rng),
         "prot": Prot(n, gamma, rng=rng),
+        **{name: make(n, rng=rng) for name, make in SELF_TUNING.items() if name != "adahedge"},
     }
 
 
@@ -110,6 +103,7 @@ def compare(
     outcomes: ArrayLike | None = None,
     *,
     loss: str = "square",
+    quantile: float | None = None,
     experts: Sequence[str] | None = None,
     learners: Sequence[str] | None = None,
     max_loss: float | None = None,
@@ -124,8 +118,10 @@ def compare(
     values : array_like, shape (T, n)
         The experts' losses, or their forecasts if `outcomes` is given.
     outcomes : array_like, shape (T,), optional
-    loss : {"square", "absolute"}
-        How forecasts are scored.
+        Steps whose outcome is NaN are left out, and an expert whose forecast is NaN is taken to
+        forecast the mean of the others.
+    loss, quantile
+        How forecasts are scored, as in `aggregate`.
     experts : sequence of str, optional
         The experts' names; by default their indices.
     learners : sequence of str, optional
@@ -137,8 +133,12 @@ def compare(
     rng : int, Generator or None
     progress : bool or callable, optional
     """
-    values = np.asarray(values, dtype=float)
-    losses = values if outcomes is None else forecast_losses(values, outcomes, loss)
+    if outcomes is None:
+        values = losses = np.asarray(values, dtype=float)
+    else:
+        scorer = ForecastLoss(loss, quantile)
+        values, outcomes = scored_steps(*checked_forecasts(values, outcomes, scorer))
+        losses = forecast_losses(values, outcomes, loss, quantile=quantile)
     highest = float(step_sizes(losses).max())
     steps, n = losses.shape
     names = tuple(map(str, range(n)) if experts is None else experts)
@@ -156,6 +156,6 @@ def compare(
         probabilities = np.asarray(report.probabilities)
         reports[name], weights[name] = replace(report, probabilities=None), probabilities[kept]
         if outcomes is not None:
-            average = np.vecdot(probabilities, values)[:, None]
-            forecast_loss[name] = float(forecast_losses(average, outcomes, loss).sum())
+            errors = np.vecdot(probabilities, values) - outcomes
+            forecast_loss[name] = float(scorer(errors, outcomes).sum())
     return Comparison(names, losses, max_loss, reports, weights, kept + 1, forecast_loss)

@@ -7,6 +7,7 @@ import numpy as np
 
 from pam_seg._util.jit import kernel
 
+OVERFLOW = "the cumulative losses overflow; divide all losses by a constant"
 
 
 class Ledger(NamedTuple):
@@ -31,7 +32,7 @@ class Ledger(NamedTuple):
         best = np.empty(len(losses))
         _accumulate(losses, self.best, gaps, best)
         if not math.isfinite(float(best[-1]) + float(gaps[-1].max())):
-            raise ValueError("the cumulative losses overflow; divide all losses by a constant")
+            raise ValueError(OVERFLOW)
         steps, highest = self.steps + len(losses), max(self.highest, highest)
         return Ledger(gaps[-1].copy(), float(best[-1]), steps, highest), gaps, best
 

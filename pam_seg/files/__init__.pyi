@@ -14,6 +14,7 @@ from .outputs.ownership import OutputFolder as OutputFolder
 from .outputs.results import write_figure as write_figure
 from .outputs.results import write_result as write_result
 from .outputs.source import Source as Source
+from .tables.forecasts import write_forecast as write_forecast
 from .tables.losses import ExpertTable as ExpertTable
 from .tables.losses import read_experts as read_experts
 from .tables.reading import Table as Table

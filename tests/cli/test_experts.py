@@ -1,3 +1,4 @@
+import csv
 import json
 
 import numpy as np
@@ -38,6 +39,41 @@ def test_forecasts_are_averaged(compare, loss, power):
     assert leader["expected_loss"] == (1 + 3**power) / 2 + 3**power
 
 
+GAPS = "date,=a,b,y\nMon,0,4,1\n@Tue,,9,2\nWed,3,5,NA\nThu,2,6,\n"
+
+
+def test_the_combined_forecast_is_written_with_its_weights(compare, tmp_path):
+    result = compare(GAPS, "--outcome-column", "y", "--csv", tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        assert list(csv.reader(file)) == [
+            ["date", "forecast", "outcome", "weight of =a", "weight of b"],
+            ["Mon", "2.0", "1.0", "0.5", "0.5"],
+            ["'@Tue", "9.0", "2.0", "0.0", "1.0"],
+            ["Wed", "3.0", "", "1.0", "0.0"],
+            ["Thu", "2.0", "", "1.0", "0.0"],
+        ]
+    lines = [" ".join(line.split()) for line in result.stdout.splitlines()]
+    assert lines[:3] == ["forecast RMSE", "combined by ml-poly 5", "uniform mean 5"]
+    assert "Forecast for the last row: 2" in lines
+
+
+def test_the_loss_and_learner_reach_the_combined_forecast(compare):
+    options = "--outcome-column=y --loss=pinball --quantile=0.9 --learner=boa --no-gradient --json"
+    combined = json.loads(compare(GAPS, *options.split()).stdout)["combined"]
+    assert (list(combined), combined["boa"]["error"]) == (["boa"], pytest.approx(0.1 * (1 + 7) / 2))
+
+
+def test_a_rerun_replaces_its_own_forecast_but_no_other_file(compare, tmp_path):
+    out, options = tmp_path / "out.csv", ("--outcome-column", "y", "--csv")
+    compare(GAPS, *options, out)
+    assert compare(GAPS + "Fri,1,1,\n", *options, out).exit_code == 0
+    assert "Fri" in out.read_text("utf-8")
+    out.write_text("edited")
+    assert (compare(GAPS, *options, out).exit_code, out.read_text()) == (1, "edited")
+    assert compare(GAPS, *options, out, "--overwrite").exit_code == 0
+    assert "is an input" in compare(GAPS, *options, tmp_path / "table.csv", "--overwrite").stderr
+
+
 def test_names_stay_text_in_the_plot(compare, tmp_path):
     names = ["$\\frac$", "_hidden", *"abcdefg"]
     rows = np.random.default_rng(0).random((6, 9)) * ([0.1, 0.1] + [1] * 7)
@@ -55,7 +91,10 @@ def test_names_stay_text_in_the_plot(compare, tmp_path):
         ("a,b\n1,2\n", ["--learner", "best"], "no learner 'best'; choose from leader"),
         ("a,b\n1,2\n", ["--loss", "square"], "needs --outcomes"),
         ("a,b\n1,2\n", ["--max-loss", "0"], "max_loss must be positive"),
-        ("a,b,y\n1,2,3\n", ["--outcome-column", "y", "--loss", "log"], "'square' or 'absolute'"),
+        ("a,b,y\n1,2,3\n", ["--outcome-column", "y", "--loss", "log"], "one of square, absolute"),
+        ("a,b\n1,2\n", ["--csv", "out.csv"], "needs --outcomes"),
+        ("a,b,y\n1,2,3\n,,4\n", ["--outcome-column", "y"], "line 3 holds no forecast"),
+        ("a,b,y\n1,2,3\n", ["--outcome-column=y", "--csv=x", "--learner=fpl"], "of ml-poly"),
     ],
 )
 def test_a_fault_is_one_line(compare, text, options, message):

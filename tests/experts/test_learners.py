@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from pam_seg import experts as ex
 from pam_seg.experts import playing
+from pam_seg.experts.mixtures import Mixture
 
 LEARNERS = {
     "leader": ex.FollowTheLeader,
@@ -21,6 +22,10 @@ LEARNERS = {
     "additive": lambda n, rng: ex.PerturbedLeader.additive(n, 50, rng=rng),
     "multiplicative": lambda n, rng: ex.PerturbedLeader.multiplicative(n, 0.5, rng=rng),
     "prot": ex.Prot,
+    "ml-poly": ex.MLPoly,
+    "boa": ex.Boa,
+    "fixed-share": ex.FixedShare,
+    "constant share": lambda n, rng: ex.FixedShare(n, 0.05, rng=rng),
 }
 GAME = np.random.default_rng(0).random((30, 5)) * (np.arange(30) % 7 > 0)[:, None]
 GAME.flags.writeable = False
@@ -102,9 +107,9 @@ def test_bad_losses_are_named_and_change_nothing(make, bad, monkeypatch):
     assert ex.play(learner, GAME).expected_loss == ex.play(make(), GAME).expected_loss
 
 
-def test_only_adahedge_takes_negative_losses(make):
+def test_only_the_self_tuning_learners_take_negative_losses(make):
     learner = make()
-    if isinstance(learner, ex.AdaHedge):
+    if type(learner) in ex.SELF_TUNING.values():
         assert ex.play(learner, 1e3 * (GAME - 7)).regret == pytest.approx(
             1e3 * ex.play(make(), GAME).regret
         )
@@ -114,9 +119,23 @@ def test_only_adahedge_takes_negative_losses(make):
 
 
 def test_an_expert_recovers_from_a_huge_loss(make):
-    report = ex.play(make(2), [[1e300, 0], [0, 1e300], [0, 0]], record=True)
+    report = ex.play(learner := make(2), [[1e300, 0], [0, 1e300], [0, 0]], record=True)
     assert report.probabilities[1, 0] < 0.5
-    assert report.probabilities[2] == pytest.approx(0.5)
+    if isinstance(learner, Mixture):  # these also heed the order of the losses
+        assert report.probabilities[2, 0] > 0.15
+    else:
+        assert report.probabilities[2] == pytest.approx(0.5)
+
+
+def test_a_choice_among_those_present_goes_by_their_own_losses(make):
+    learner = make(3)
+    ex.play(learner, [[0, 0.5, 1]] * 40)
+    assert learner.probabilities([True] * 3) == pytest.approx(learner.probabilities())
+    first, second, third = learner.probabilities([False, True, True])
+    assert (first, second + third) == (0, pytest.approx(1))
+    assert second >= third
+    with pytest.raises(ValueError, match="not all False"):
+        learner.probabilities([False] * 3)
 
 
 def test_huge_losses_do_not_swallow_small_ones():
@@ -194,6 +213,7 @@ def test_reference_bounds():
         (lambda: ex.Hedge.tuned(2, 0), "steps"),
         (lambda: ex.WeightedMajority(2, 1), "beta"),
         (lambda: ex.PerturbedLeader.multiplicative(2, 1.5), "epsilon"),
+        (lambda: ex.FixedShare(2, 0), "share"),
         (lambda: ex.Prot(2, gamma=-1), "gamma"),
         (lambda: ex.Prot(2, constant=1), "at least 2"),
         (lambda: ex.play(ex.Prot(2, gamma=lambda t: t / 200), ALT), r"never increase; gamma\(2\)"),

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from pam_seg.files import read_experts
@@ -79,3 +80,13 @@ def test_outcomes_come_from_a_column_or_a_second_table(write):
 def test_rows_that_do_not_pair_up_are_refused(write, outcomes, message):
     with pytest.raises(ValueError, match=message):
         read_experts(write("day,a,b\nMon,1,2\nTue,3,4\n"), outcomes=write(outcomes, "y.csv"))
+
+
+def test_forecasts_and_outcomes_may_have_gaps(write):
+    forecasts = write("day;a;b;notes\nMon;1,5;#N/A;\nTue;;4;\nWed;NaN;5;\n")
+    table = read_experts(forecasts, outcomes=write("day,y\nMon,NA\nTue,2\n", "y.csv"))
+    np.testing.assert_equal(table.values, [[1.5, np.nan], [np.nan, 4], [np.nan, 5]])
+    np.testing.assert_equal(table.outcomes, [np.nan, 2, np.nan])
+    assert table.labels == {"day": ("Mon", "Tue", "Wed")}
+    with pytest.raises(ValueError, match="'oops' is not a finite number"):
+        read_experts(write("a,b,y\n1,2,3\n1,oops,3\n"), outcome_column="y")

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ _LABEL_NAME = re.compile(
 )
 _SUMMARY_LABEL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _FAILED_NUMBER = re.compile(r"|[-+]?(nan|inf|infinity)|n/?a|null|-|#.*", re.IGNORECASE)
+_ABSENT = re.compile(r"|nan|#?n/?a|null", re.IGNORECASE)
 # Shorter columns show a pattern by chance.
 _PATTERN_ROWS = 5
 
@@ -28,16 +29,20 @@ class ExpertTable:
     ----------
     names : tuple of str
     values : ndarray, shape (T, n)
-        Losses, or forecasts if there are outcomes.
+        Losses, or forecasts if there are outcomes. The forecast of an absent expert is NaN.
     outcomes : ndarray, shape (T,), or None
+        NaN where not yet known.
     skipped : tuple of str
         A description of each column and row that was left out.
+    labels : dict of str to tuple of str
+        The cells of the columns that name the rows, such as dates.
     """
 
     names: tuple[str, ...]
     values: np.ndarray
     outcomes: np.ndarray | None
     skipped: tuple[str, ...]
+    labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 def read_experts(
@@ -53,9 +58,11 @@ def read_experts(
     Parameters
     ----------
     path : path
-        Non-negative losses; or forecasts, if `outcomes` or `outcome_column` is given.
+        Non-negative losses; or forecasts, if `outcomes` or `outcome_column` is given. Forecasts
+        and outcomes may be empty, "NA" or "NaN".
     outcomes : path, optional
-        A second table, with the outcome of each row.
+        A second table, with the outcome of each row. It may end early if both tables have a
+        column such as "date".
     outcome_column : str, optional
         The outcomes' column: in the second table if there is one, or else in the first.
     experts : sequence of str, optional
@@ -68,13 +75,18 @@ def read_experts(
         second, _ = _without_summary(read_table(outcomes, decimal=decimal))
         observed = _outcomes(second, outcome_column)
         _check_paired(table, second)
+        observed = np.r_[observed, np.full(len(table) - len(second), np.nan)]
         if outcome_column and outcome_column in table:
             taken = outcome_column
     elif outcome_column is not None:
-        observed, taken = table.numbers(outcome_column), outcome_column
+        observed, taken = _with_gaps(table, [outcome_column])[0], outcome_column
     others = [name for name in table.names if not taken or _key(name) != _key(taken)]
     names = list(experts or _number_columns(table, others))
-    columns = [table.numbers(name) for name in names]
+    if observed is None:
+        columns = [table.numbers(name) for name in names]
+    else:
+        names = names if experts else [n for n in names if not _absent(table.text(n)).all()]
+        columns = _with_gaps(table, names)
     if len(names) < 2:
         raise ValueError(f"{table.path} needs columns of numbers for two experts; found {names}")
     if taken and _key(taken) in map(_key, names):
@@ -89,9 +101,26 @@ def read_experts(
             f"{table.where(row, names[column])}: the loss {values[row, column]:g} is negative; "
             "add one constant to all losses, or give outcomes if these are forecasts"
         )
+    if (silent := np.isnan(values).all(axis=1)).any():
+        raise ValueError(f"{table.path}, line {table.lines[silent.argmax()]} holds no forecast")
     used = set(map(_key, names))
-    skipped += [f"column {name!r}" for name in others if _key(name) not in used]
-    return ExpertTable(tuple(names), values, observed, tuple(skipped))
+    unused = {name: table.text(name) for name in others if _key(name) not in used}
+    skipped += [f"column {name!r}" for name in unused]
+    labels = {
+        n: cells for n, cells in unused.items() if _LABEL_NAME.fullmatch(n) or not _numeric(cells)
+    }
+    return ExpertTable(tuple(names), values, observed, tuple(skipped), labels)
+
+
+def _absent(cells: Sequence[str]) -> np.ndarray:
+    return np.array([_ABSENT.fullmatch(cell) is not None for cell in cells])
+
+
+def _with_gaps(table: Table, names: Sequence[str]) -> list[np.ndarray]:
+    """Return columns of numbers, with NaN for the cells that say they have none."""
+    zeroed = (tuple("0" if _ABSENT.fullmatch(c) else c for c in cells) for cells in table.columns)
+    whole = replace(table, columns=tuple(zeroed))
+    return [np.where(_absent(table.text(name)), np.nan, whole.numbers(name)) for name in names]
 
 
 def _key(name: str) -> str:
@@ -137,24 +166,25 @@ def _outcomes(table: Table, name: str | None) -> np.ndarray:
     names = [name] if name else _number_columns(table, table.names)
     if len(names) != 1:
         raise ValueError(f"{table.path}: name the outcome column, one of {list(table.names)}")
-    return table.numbers(names[0])
+    return _with_gaps(table, names)[0]
 
 
 def _check_paired(forecasts: Table, outcomes: Table) -> None:
-    """Refuse tables whose rows differ in number, or in a label that both have, such as a date."""
-    if len(forecasts) != len(outcomes):
+    """Refuse tables whose rows cannot be paired, by their number or by a label such as a date."""
+    shared = [n for n in forecasts.names if n and n in outcomes and _LABEL_NAME.fullmatch(n)]
+    if len(forecasts) < len(outcomes) or (len(forecasts) > len(outcomes) and not shared):
         raise ValueError(
-            f"{forecasts.path} has {len(forecasts)} rows, but {outcomes.path} has {len(outcomes)}"
+            f"{forecasts.path} has {len(forecasts)} rows, but {outcomes.path} has {len(outcomes)}; "
+            "write NA for an outcome that is not yet known"
         )
-    for name in forecasts.names:
-        if name and name in outcomes and _LABEL_NAME.fullmatch(name):
-            pairs = zip(forecasts.text(name), outcomes.text(name), strict=True)
-            for row, (ours, theirs) in enumerate(pairs):
-                if ours != theirs:
-                    raise ValueError(
-                        f"{forecasts.where(row, name)} is {ours!r}, but "
-                        f"{outcomes.where(row, name)} is {theirs!r}"
-                    )
+    for name in shared:
+        pairs = zip(forecasts.text(name), outcomes.text(name), strict=False)
+        for row, (ours, theirs) in enumerate(pairs):
+            if ours != theirs:
+                raise ValueError(
+                    f"{forecasts.where(row, name)} is {ours!r}, but "
+                    f"{outcomes.where(row, name)} is {theirs!r}"
+                )
 
 
 def _check_no_counter(table: Table, name: str, values: np.ndarray) -> None:
