@@ -1,13 +1,13 @@
 """Learn from corrected masks which of several models to use next."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pam_seg._util.parallel import ordered_map
-from pam_seg.experts import Prot
-from pam_seg.experts.unbounded import PROT_CONSTANT, Gamma
+from pam_seg.experts import AdaHedge, Learner, Prot
+from pam_seg.experts.unbounded import Gamma
 from pam_seg.segmentation.example import ExampleSource, load_example
 from pam_seg.segmentation.segmenter import Segmenter
 
@@ -19,21 +19,24 @@ class ModelChooser:
     """Pick a model for each image in a stream, doing nearly as well as the best in hindsight.
 
     A model's loss on an image is its count of wrong pixels. Images come in any size, so the
-    losses have no known bound, and the choice is made by `experts.Prot`.
+    losses have no known bound, and a learner that tunes itself suits them best.
 
     Parameters
     ----------
     models : iterable of Model
         Each must be able to segment every image, from the hints that come with it.
-    gamma, constant
-        As in `experts.Prot`.
+    learner : experts.Learner, optional
+        Any learner with one expert for each model; by default `experts.AdaHedge`.
+    gamma, constant : optional
+        Either one makes the learner an `experts.Prot` with these settings.
     rng : int, Generator or None
+        Not for a `learner` that is passed, which has its own.
 
     Attributes
     ----------
     models : tuple of Model
-    learner : experts.Prot
-        Has each model's `cumulative_losses`, and the `guarantee` on the mean of `regret`.
+    learner : experts.Learner
+        A built-in one has each model's `cumulative_losses`, and the `guarantee` on the mean of `regret`.
     wrong_pixels : int
         The total for the models that were chosen.
     """
@@ -42,14 +45,27 @@ class ModelChooser:
         self,
         models: Iterable["Model"],
         *,
-        gamma: Gamma = 1.0,
-        constant: float = PROT_CONSTANT,
+        learner: Learner | None = None,
+        gamma: Gamma | None = None,
+        constant: float | None = None,
         rng: int | np.random.Generator | None = 0,
     ) -> None:
         self.models = tuple(models)
         if not self.models:
             raise ValueError("there must be at least one model to choose from")
-        self.learner = Prot(len(self.models), gamma, constant=constant, rng=rng)
+        n = len(self.models)
+        settings: dict[str, Any] = {"gamma": gamma, "constant": constant}
+        settings = {name: value for name, value in settings.items() if value is not None}
+        if learner is None:
+            learner = Prot(n, **settings, rng=rng) if settings else AdaHedge(n, rng=rng)
+        elif settings:
+            raise ValueError("gamma and constant set up PROT, so they cannot go with a learner")
+        elif isinstance(learner, type | str):
+            raise TypeError(f"learner must be one such as experts.FixedShare({n}); got {learner!r}")
+        elif (size := len(learner.probabilities())) != n:
+            raise ValueError(f"the learner is for {size} experts, but there are {n} models")
+        self.learner = learner
+        self._totals = np.zeros(n, np.int64)
         self.wrong_pixels = 0
         self._choice = self.learner.choose()
 
@@ -75,6 +91,7 @@ class ModelChooser:
 
         losses = np.array(list(ordered_map(wrong_pixels, self.models, workers=workers)))
         self.learner.update(losses)
+        self._totals += losses
         self.wrong_pixels += int(losses[self._choice])
         self._choice = self.learner.choose()
         return losses
@@ -82,4 +99,4 @@ class ModelChooser:
     @property
     def regret(self) -> int:
         """How many more pixels were wrong than with the best single model."""
-        return self.wrong_pixels - round(self.learner.cumulative_losses.min())
+        return self.wrong_pixels - int(self._totals.min())

@@ -22,8 +22,16 @@ def models():
     return [shipped, replace(shipped, weights=dict.fromkeys(shipped.weights, 0.0))]
 
 
-def test_prot_chooses_on_counts_of_wrong_pixels(models):
-    chooser, game, chosen = ps.ModelChooser(models, rng=3), [], []
+@pytest.mark.parametrize(
+    ("options", "twin"),
+    [
+        ({}, experts.AdaHedge(2, rng=3)),
+        ({"gamma": 0.5}, experts.Prot(2, 0.5, rng=3)),
+        ({"learner": experts.FixedShare(2, rng=5)}, experts.FixedShare(2, rng=5)),
+    ],
+)
+def test_the_learner_chooses_on_counts_of_wrong_pixels(models, options, twin):
+    chooser, game, chosen = ps.ModelChooser(models, rng=3, **options), [], []
     for item in map(example, range(4)):
         chosen.append(chooser.models.index(chooser.choose()))
         masks = [ps.segment(item.image, box=BOX, model=m, n_samples=0).mask for m in models]
@@ -31,15 +39,22 @@ def test_prot_chooses_on_counts_of_wrong_pixels(models):
         assert chooser.update(item).tolist() == game[-1]
         chooser = pickle.loads(pickle.dumps(chooser))
     assert np.ptp(game, axis=1).any()
-    report = experts.play(prot := experts.Prot(2, rng=3), game)
+    report = experts.play(twin, game)
     assert chosen == report.choices.tolist()
     assert (chooser.wrong_pixels, chooser.regret) == (report.loss, report.realised_regret)
-    assert chooser.probabilities() == pytest.approx(prot.probabilities())
+    assert chooser.probabilities() == pytest.approx(twin.probabilities())
 
 
 def test_ignored_pixels_do_not_count(models):
     unknown = example(0, ignore=np.ones((32, 32), bool))
     assert ps.ModelChooser(models).update(unknown).tolist() == [0, 0]
+
+
+def test_a_learner_must_suit_the_models(models):
+    with pytest.raises(ValueError, match="for 3 experts, but there are 2 models"):
+        ps.ModelChooser(models, learner=experts.Boa(3))
+    with pytest.raises(ValueError, match="cannot go with a learner"):
+        ps.ModelChooser(models, learner=experts.Boa(2), gamma=1)
 
 
 def test_no_models():
