@@ -11,7 +11,7 @@ _MOST_PIXELS = 2**31
 _TRIFLE = 2**25
 
 
-def require_cells(shape: tuple[int, ...]) -> None:
+def require_grid_size(shape: tuple[int, ...]) -> None:
     """Raise ValueError if a grid of this shape has 2**31 pixels or more."""
     if math.prod(shape) >= _MOST_PIXELS:
         raise ValueError(

@@ -7,5 +7,6 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
+Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None
 #: One slice for each spatial axis.
 Box: TypeAlias = tuple[slice, ...]

@@ -3,19 +3,17 @@
 import math
 import operator
 from abc import ABC, abstractmethod
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pam_seg._util.types import Floats
+from pam_seg._util.types import Floats, Seed
 from pam_seg.experts.bounds import Guarantee
 from pam_seg.experts.ledger import Ledger
 from pam_seg.experts.noise import Gumbel, NoiseLaw
 from pam_seg.experts.perturb import perturb_and_minimize
 from pam_seg.experts.probabilities import pick, score_probabilities, to_scores
-
-Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None
 
 
 class Learner(Protocol):

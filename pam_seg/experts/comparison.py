@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pam_seg._util.progress import Progress, track
+from pam_seg._util.types import Seed
 from pam_seg.experts.aggregation import SELF_TUNING
-from pam_seg.experts.base import Leader, Seed, positive
+from pam_seg.experts.base import Leader, positive
 from pam_seg.experts.forecasts import (
     ForecastLoss,
     checked_forecasts,

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from pam_seg._util.jit import kernel
-from pam_seg.experts.base import Leader, Seed, positive
+from pam_seg._util.types import Seed
+from pam_seg.experts.base import Leader, positive
 from pam_seg.experts.bounds import Guarantee, hedge_bound, hedge_rate, weighted_majority_loss_bound
 
 

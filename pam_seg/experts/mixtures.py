@@ -9,8 +9,8 @@ from abc import abstractmethod
 import numpy as np
 
 from pam_seg._util.jit import kernel
-from pam_seg._util.types import Floats
-from pam_seg.experts.base import Leader, Seed
+from pam_seg._util.types import Floats, Seed
+from pam_seg.experts.base import Leader
 from pam_seg.experts.bounds import Guarantee
 from pam_seg.experts.ledger import OVERFLOW
 

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from pam_seg.experts.base import NoisyLeader, Seed, positive
+from pam_seg._util.types import Seed
+from pam_seg.experts.base import NoisyLeader, positive
 from pam_seg.experts.bounds import (
     Guarantee,
     check_epsilon,

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pam_seg.experts.base import NoisyLeader, Seed, positive
+from pam_seg._util.types import Seed
+from pam_seg.experts.base import NoisyLeader, positive
 from pam_seg.experts.bounds import Guarantee
 from pam_seg.experts.noise import Exponential
 from pam_seg.experts.unbounded import PROT_CONSTANT, Gamma, ProtBounds

@@ -4,7 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from pam_seg.experts.base import Seed, positive
+from pam_seg._util.types import Seed
+from pam_seg.experts.base import positive
 from pam_seg.experts.bounds import Guarantee, hedge_bound, hedge_rate
 from pam_seg.experts.dag import Dag
 from pam_seg.experts.paths import PathOracle

@@ -9,7 +9,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pam_seg.experts.base import Seed, own_generator
+from pam_seg._util.types import Seed
+from pam_seg.experts.base import own_generator
 from pam_seg.experts.bounds import RESUMED, Guarantee, fpl_bound, fpl_epsilon, fpl_star_bound
 from pam_seg.experts.ledger import check_losses
 from pam_seg.experts.noise import Laplace, NoiseLaw, Uniform, check_law

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pam_seg._util.memory import require_cells
+from pam_seg._util.memory import require_grid_size
 from pam_seg._util.types import Floats, Mask
 from pam_seg.cut import Offset, edge_ends
 
@@ -27,7 +27,7 @@ class Energy(ABC):
         self, unary: ArrayLike, foreground: ArrayLike | None, background: ArrayLike | None
     ) -> None:
         self.shape: tuple[int, ...] = np.shape(unary)
-        require_cells(self.shape)
+        require_grid_size(self.shape)
         self.unary = as_floats(unary, "unary")
         self.foreground = self._constraint(foreground, "foreground")
         self.background = self._constraint(background, "background")

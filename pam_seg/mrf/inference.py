@@ -13,12 +13,12 @@ from pam_seg import cut
 from pam_seg._util.memory import affordable_workers, require_memory
 from pam_seg._util.parallel import ordered_map, worker_count
 from pam_seg._util.progress import Progress, track
+from pam_seg._util.types import Seed
 from pam_seg.experts import Gumbel, NoiseLaw, Sampler, perturb_and_minimize
 from pam_seg.mrf.energy import Energy, GraphEnergy, GridEnergy, as_floats
 
 T = TypeVar("T")
 Noise: TypeAlias = NoiseLaw | Sampler | None
-Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None
 
 # For each pixel and worker: the noise, what drawing it takes, and the samples that wait their turn.
 _SAMPLING_BYTES = 24

@@ -15,10 +15,10 @@ from numpy.typing import ArrayLike
 
 from pam_seg._util.parallel import ordered_map
 from pam_seg._util.progress import Progress, track
-from pam_seg._util.types import Mask
+from pam_seg._util.types import Mask, Seed
 from pam_seg.experts import perturb_and_minimize
 from pam_seg.mrf.energy import as_floats
-from pam_seg.mrf.inference import Noise, Seed, minimize, signed_sampler
+from pam_seg.mrf.inference import Noise, minimize, signed_sampler
 from pam_seg.mrf.linear import LinearFamily
 from pam_seg.mrf.moment_gap import MomentGap, moment_gap
 from pam_seg.mrf.newton import StochasticNewton

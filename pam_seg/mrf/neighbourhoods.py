@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pam_seg._util.memory import require_cells
+from pam_seg._util.memory import require_grid_size
 from pam_seg.cut import Offset, edge_ends
 from pam_seg.mrf.energy import as_floats
 
@@ -75,7 +75,7 @@ def contrast_edges(
         channel_axis = -1 if _has_channels(image.shape, neighbours, spacing) else None
     channels = image[None] if channel_axis is None else np.moveaxis(image, channel_axis, 0)
     shape = channels.shape[1:]
-    require_cells(shape)
+    require_grid_size(shape)
     offsets = neighbour_offsets(len(shape), neighbours)
     sizes = np.ones(len(shape)) if spacing is None else np.asarray(spacing, float)
     if sizes.shape != (len(shape),) or not (np.isfinite(sizes) & (sizes > 0)).all():

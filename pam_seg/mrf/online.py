@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pam_seg._util.types import Seed
 from pam_seg.cut import Offset, edge_ends
 from pam_seg.experts import Guarantee, Gumbel, NoiseLaw, Oracle, OracleLeader, Sampler, Uniform
 from pam_seg.mrf.energy import GridEnergy
-from pam_seg.mrf.inference import Seed, minimize
+from pam_seg.mrf.inference import minimize
 from pam_seg.mrf.neighbourhoods import neighbour_offsets
 
 

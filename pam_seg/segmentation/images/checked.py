@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from pam_seg._util.memory import require_cells, require_memory
+from pam_seg._util.memory import require_grid_size, require_memory
 from pam_seg._util.types import Box, Floats, Mask
 from pam_seg.segmentation.images.checks import as_real_array, first_position
 from pam_seg.segmentation.images.windows import bounding_window, grown
@@ -85,7 +85,7 @@ def _channels_last(array: NDArray[Any], channel_axis: int | None) -> NDArray[Any
         )
     if view.size == 0:
         raise ValueError(f"image is empty: its shape is {array.shape}")
-    require_cells(view.shape[:-1])
+    require_grid_size(view.shape[:-1])
     return view
 
 
