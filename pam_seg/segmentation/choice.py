@@ -36,7 +36,7 @@ class ModelChooser:
     ----------
     models : tuple of Model
     learner : experts.Learner
-        A built-in one has each model's `cumulative_losses`, and the `guarantee` on the mean of `regret`.
+        A built-in one has each model's `cumulative_losses`, and a `guarantee` on the mean `regret`.
     wrong_pixels : int
         The total for the models that were chosen.
     """
