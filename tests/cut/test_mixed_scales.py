@@ -79,7 +79,6 @@ def test_grids_are_cut_exactly(case):
 @settings(max_examples=150)
 @given(mixed_cases())
 def test_graphs_are_cut_exactly(case):
-    pytest.importorskip("maxflow")
     check(*case, case[0].to_graph())
 
 
@@ -126,7 +125,6 @@ def test_huge_edges_at_held_pixels_leave_the_rest_to_float64(monkeypatch):
 
 
 def test_the_largest_floats_do_not_overflow_in_a_graph():
-    pytest.importorskip("maxflow")
     pairs, weights = [[0, 1], [0, 1], [1, 2], [1, 2]], 1.7e308
     energy = ps.GraphEnergy([-np.inf, -1, np.inf], pairs, weights)
     assert ps.minimize(energy).tolist() == [True, True, False]

@@ -25,7 +25,6 @@ def mesh_family(index, n=1000):
 
 
 def test_planted_weights_come_back_on_meshes():
-    pytest.importorskip("maxflow")
     families = [mesh_family(index) for index in range(60)]
     truths = [ps.sample(f.at(PLANTED), 1, rng=i)[0] for i, f in enumerate(families)]
     fit = ps.match_moments(families, truths, steps=60, workers=1)
@@ -34,7 +33,6 @@ def test_planted_weights_come_back_on_meshes():
 
 
 def test_a_grid_given_as_a_graph_learns_the_same_weights():
-    pytest.importorskip("maxflow")
     rng = np.random.default_rng(0)
     unary, edges = rng.normal(size=(2, 12, 12)), {(0, 1): rng.random((1, 12, 12))}
     edges[1, 0] = rng.random((1, 12, 12))
@@ -59,7 +57,6 @@ def test_energy_is_weights_times_features(n, n_pairs, seed):
 
 
 def test_a_truth_that_the_samples_equal_moves_nothing():
-    pytest.importorskip("maxflow")
     family = ps.LinearGraphEnergy([[1, 2]], [[0, 1]], [[1]], foreground=[1, 1])
     assert ps.match_moments([family], [[1, 1]], steps=2).weights.tolist() == [0, 0]
 
