@@ -20,6 +20,7 @@ from pam_seg.segmentation import DEFAULT_SAMPLES
 from pam_seg.segmentation.energy import over_image
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.windows import embedded
+from pam_seg.segmentation.intervals import size_interval
 from pam_seg.segmentation.model import Model
 from pam_seg.segmentation.noise import NoiseOverImage, RegionNoise
 from pam_seg.segmentation.predictors.panel import PanelPrediction
@@ -145,14 +146,17 @@ class Segmentation:
     def area(self, level: float = 0.95) -> Area:
         """Return (low, estimate, high) of the foreground's area or volume, in units of spacing.
 
-        The estimate is the samples' mean size, and the ends are quantiles of their sizes.
+        The estimate is the samples' median size, and the ends are quantiles of their sizes. With
+        too few samples for the level (39 for 0.95) the interval is wider than their range.
         """
-        if not 0 < level < 1:
-            raise ValueError(f"level must lie between 0 and 1, such as 0.95; got {level}")
-        sizes = np.multiply(self._sampled("area").sizes, math.prod(self.spacing))
-        low, high = np.quantile(sizes, [(1 - level) / 2, (1 + level) / 2])
-        estimate = float(sizes.mean())
-        return Area(min(float(low), estimate), estimate, max(float(high), estimate))
+        sizes = size_interval(self._sampled("area").sizes, level)
+        held = np.count_nonzero(self._energy.foreground), np.count_nonzero(~self._energy.background)
+        return Area(*(sizes.clip(*held) * math.prod(self.spacing)).tolist())
+
+    @property
+    def expected_iou(self) -> float | None:
+        """The model's forecast of the mask's IoU: its mean over the samples. None without them."""
+        return None if self._sketch is None else float(np.mean(self._sketch.overlaps))
 
     def suggest(self, k: int = 1) -> NDArray[np.intp]:
         """Return `k` well-separated unmarked pixels (k, ndim) where a click should help most.

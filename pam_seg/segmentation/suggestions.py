@@ -11,7 +11,7 @@ _MAX_KEPT = 64
 
 
 class SampleSketch:
-    """Each sample's size, and where the first ones differ from `mask` on a sparse lattice."""
+    """Each sample's size and IoU with `mask`, and where the first ones differ on a lattice."""
 
     def __init__(self, mask: NDArray[np.bool_], spacing: tuple[float, ...]) -> None:
         cells = coarse_shape(mask.shape, spacing, _SKETCH_CELLS[mask.ndim])
@@ -19,12 +19,17 @@ class SampleSketch:
         self.lattice = tuple(slice(int(stride) // 2, None, int(stride)) for stride in strides)
         self.cell = strides * spacing / np.min(strides * spacing)
         self.mask = mask[self.lattice].copy()
+        self._whole, self._size = mask, int(np.count_nonzero(mask))
         self.sizes: list[int] = []
+        self.overlaps: list[float] = []
         self.differences: list[NDArray[np.bool_]] = []
 
     def add(self, labels: NDArray[np.bool_]) -> None:
         """Record one sample."""
         self.sizes.append(int(np.count_nonzero(labels)))
+        both = int(np.count_nonzero(labels & self._whole))
+        either = self.sizes[-1] + self._size - both
+        self.overlaps.append(both / either if either else 1.0)
         if len(self.differences) < _MAX_KEPT:
             self.differences.append(labels[self.lattice] != self.mask)
 

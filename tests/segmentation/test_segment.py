@@ -89,7 +89,10 @@ def test_probability_area_and_uncertainty_come_from_the_samples(make_scene):
     np.testing.assert_allclose(result.probability, samples.mean(axis=0), atol=1e-6)
     np.testing.assert_array_equal(result.samples(4), samples[:4])
     np.testing.assert_array_equal(ps.sample(result.energy, 11, noise=result.noise, rng=0), samples)
-    assert result.area(0.8) == pytest.approx((np.sort(sizes)[1], sizes.mean(), np.sort(sizes)[9]))
+    # Eleven samples cut the line into twelve equally likely parts.
+    assert result.area(8 / 12) == pytest.approx(np.sort(sizes)[[1, 5, 9]])
+    overlaps = [iou(sample, result.mask) for sample in samples]
+    assert result.expected_iou == pytest.approx(np.mean(overlaps))
     entropy = stats.bernoulli(result.probability.astype(float)).entropy() / np.log(2)
     np.testing.assert_allclose(result.uncertainty, entropy, atol=1e-5)
 
