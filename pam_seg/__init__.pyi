@@ -22,6 +22,7 @@ from .segmentation import Example as Example
 from .segmentation import Hints as Hints
 from .segmentation import Model as Model
 from .segmentation import ModelChooser as ModelChooser
+from .segmentation import Objects as Objects
 from .segmentation import Prediction as Prediction
 from .segmentation import Predictor as Predictor
 from .segmentation import Segmentation as Segmentation
@@ -29,3 +30,4 @@ from .segmentation import evaluate as evaluate
 from .segmentation import fit as fit
 from .segmentation import register_predictor as register_predictor
 from .segmentation import segment as segment
+from .segmentation import segment_objects as segment_objects

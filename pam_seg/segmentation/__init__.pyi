@@ -11,6 +11,9 @@ from .hints import Hints as Hints
 from .learning.fitting import fit as fit
 from .learning.simulation import next_click as next_click
 from .model import Model as Model
+from .objects.found import Count as Count
+from .objects.found import Objects as Objects
+from .objects.hinted import segment_objects as segment_objects
 from .predictors.base import Prediction as Prediction
 from .predictors.base import Predictor as Predictor
 from .predictors.base import register_predictor as register_predictor

@@ -17,14 +17,34 @@ def size_interval(sizes: ArrayLike, level: float) -> NDArray[np.float64]:
     A further sample falls between the ends with probability `level`. Where the samples are too few
     to reach so far, their range is widened to Student's prediction interval for the logarithm.
     """
-    require_level(level)
-    counts, tail = np.asarray(sizes, float), (1 - level) / 2
-    ends = np.quantile(counts, [tail, 0.5, 1 - tail], axis=0, method="weibull")
-    if (len(counts) + 1) * tail < 1 - 1e-9:
-        logs, pairs = np.log1p(counts), len(counts) // 2  # two samples share each draw of noise
-        reach = np.inf
-        if pairs:
-            reach = stdtrit(pairs, 1 - tail) * logs.std(axis=0, ddof=1) * np.sqrt(1 + 1 / pairs)
-        ends[0] = np.minimum(ends[0], np.expm1(logs.mean(axis=0) - reach).clip(0))
-        ends[2] = np.maximum(ends[2], np.expm1(np.minimum(logs.mean(axis=0) + reach, 40)))
+    counts = np.asarray(sizes, float)
+    ends = _quantiles(counts, level)
+    if (wide := _student_ends(np.log1p(counts), level)) is not None:
+        ends[0] = np.minimum(ends[0], np.expm1(wide[0]).clip(0))
+        ends[2] = np.maximum(ends[2], np.expm1(np.minimum(wide[1], 40)))
     return ends
+
+
+def value_interval(values: ArrayLike, level: float) -> NDArray[np.float64]:
+    """Do as `size_interval` for values of either sign, such as positions."""
+    values = np.asarray(values, float)
+    ends = _quantiles(values, level)
+    if (wide := _student_ends(values, level)) is not None:
+        ends[0], ends[2] = np.minimum(ends[0], wide[0]), np.maximum(ends[2], wide[1])
+    return ends
+
+
+def _quantiles(values: NDArray[np.float64], level: float) -> NDArray[np.float64]:
+    require_level(level)
+    return np.quantile(values, [(1 - level) / 2, 0.5, (1 + level) / 2], axis=0, method="weibull")
+
+
+def _student_ends(values: NDArray[np.float64], level: float) -> NDArray[np.float64] | None:
+    """Return the prediction interval (2, ...), or None if the samples are enough for quantiles."""
+    tail, pairs = (1 - level) / 2, len(values) // 2  # two samples share each draw of noise
+    if (len(values) + 1) * tail >= 1 - 1e-9:
+        return None
+    reach = np.inf
+    if pairs:
+        reach = stdtrit(pairs, 1 - tail) * values.std(axis=0, ddof=1) * np.sqrt(1 + 1 / pairs)
+    return np.array([values.mean(axis=0) - reach, values.mean(axis=0) + reach])

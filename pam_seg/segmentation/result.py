@@ -3,9 +3,9 @@
 import io
 import math
 import operator
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,9 @@ from pam_seg.segmentation.model import Model
 from pam_seg.segmentation.noise import NoiseOverImage, RegionNoise
 from pam_seg.segmentation.predictors.panel import PanelPrediction
 from pam_seg.segmentation.suggestions import SampleSketch
+
+if TYPE_CHECKING:
+    from pam_seg.segmentation.objects.found import Objects
 
 
 class Area(NamedTuple):
@@ -96,8 +99,12 @@ class Segmentation:
         workers: int | None = None,
         rng: Seed = 0,
         progress: Progress = None,
+        on_sample: Callable[[Mask], object] | None = None,
     ) -> "Segmentation":
-        """Return this segmentation with the probabilities of `n_samples` samples."""
+        """Return this segmentation with the probabilities of `n_samples` samples.
+
+        `on_sample` is given each draw in turn, cut down to `window`.
+        """
         if operator.index(n_samples) < 0:
             raise ValueError(f"n_samples must be at least 0; got {n_samples}")
         worker_count(workers)
@@ -105,6 +112,12 @@ class Segmentation:
         if n_samples == 0:
             return replace(self, probability=None, _seed=seed, _workers=workers, _sketch=None)
         sketch = SampleSketch(self.mask[self.window], self.spacing)
+
+        def record(draw: Mask) -> None:
+            sketch.add(draw)
+            if on_sample is not None:
+                on_sample(draw)
+
         shares = marginals(
             self._energy,
             n_samples,
@@ -112,7 +125,7 @@ class Segmentation:
             rng=seed,
             workers=workers,
             progress=progress,
-            on_sample=sketch.add,
+            on_sample=record,
         )
         probability = embedded(shares, self.window, self.mask.shape)
         return replace(self, probability=probability, _seed=seed, _workers=workers, _sketch=sketch)
@@ -157,6 +170,17 @@ class Segmentation:
     def expected_iou(self) -> float | None:
         """The model's forecast of the mask's IoU: its mean over the samples. None without them."""
         return None if self._sketch is None else float(np.mean(self._sketch.overlaps))
+
+    def objects(self, *, split: bool = True, min_area: float = 0) -> "Objects":
+        """Return the mask's pieces, numbered, with a table of measurements and their intervals.
+
+        `split` parts objects that touch, at the waist between them. Pieces smaller than
+        `min_area`, in units of the spacing, are left out.
+        """
+        from pam_seg.segmentation.objects.pieces import objects_of
+
+        draws = () if self.probability is None else self.window_samples()
+        return objects_of(self, draws, split=split, min_area=min_area, workers=self._workers)
 
     def suggest(self, k: int = 1) -> NDArray[np.intp]:
         """Return `k` well-separated unmarked pixels (k, ndim) where a click should help most.

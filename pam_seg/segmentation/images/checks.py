@@ -58,3 +58,15 @@ def as_mask(
             "value you mean: for OpenCV's 0 to 3, foreground=(mask == 1), background=(mask == 0)"
         )
     return mask
+
+
+def as_labels(values: ArrayLike, name: str, shape: tuple[int, ...]) -> NDArray[np.int32]:
+    """Return a label image, in which 0 is no object, as int32."""
+    array = as_real_array(values, name, shape)
+    low, high = array.min().item(), array.max().item()
+    if low < 0 or high >= 2**31 or (array.dtype.kind == "f" and (array % 1).any()):
+        raise ValueError(
+            f"{name} must hold whole numbers from 0 to 2^31 - 1, one for each object, but its "
+            f"{array.dtype} values run from {low:g} to {high:g}"
+        )
+    return array.astype(np.int32, copy=False)

@@ -1,0 +1,92 @@
+"""The objects found in an image."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pam_seg._util.parallel import computed_once
+from pam_seg._util.types import Box, Floats, Mask
+from pam_seg.segmentation.intervals import size_interval
+from pam_seg.segmentation.objects.measurements import Table, table_of
+
+
+class Count(NamedTuple):
+    """The number of objects, with an interval."""
+
+    low: int
+    estimate: int
+    high: int
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    """The objects' `totals` in the label image and in each sample, and each sample's count."""
+
+    own: Floats
+    sampled: Floats
+    counts: NDArray[np.intp]
+    is_hinted: bool = False  # so that there can be no more objects than rows
+
+
+@dataclass(frozen=True, eq=False)
+class Objects:
+    """What `segment_objects` and `Segmentation.objects` return.
+
+    Attributes
+    ----------
+    labels : ndarray of int32, shape (*shape)
+        0 is background, and no pixel is in two objects. It does not depend on the samples.
+    windows : dict
+        The smallest window around each object, by label; None if it has no pixel.
+    probability : ndarray of float32, shape (*shape), or None without samples
+        The share of samples in which each pixel is foreground.
+    image : ndarray, shape (*shape, channels)
+    missing : ndarray of bool, shape (*shape), or None if no pixel is missing
+    spacing : tuple of float
+    """
+
+    labels: NDArray[np.int32] = field(repr=False)
+    windows: dict[int, Box | None] = field(repr=False)
+    probability: Floats | None = field(repr=False)
+    image: NDArray[Any] = field(repr=False)
+    missing: Mask | None = field(repr=False)
+    spacing: tuple[float, ...]
+    _census: Census = field(repr=False)
+    _further: Table = field(default_factory=dict, repr=False)
+
+    @computed_once
+    def table(self) -> Table:
+        """The columns of `measure`, with 95% intervals."""
+        return self.measure(0.95)
+
+    def measure(self, level: float = 0.95) -> Table:
+        """Return equal-length columns with a row for each object, sorted by "label".
+
+        They are named as by `skimage.measure.regionprops_table`: "area" (a volume in 3-D) and
+        "centroid-0"... in units of the spacing, "intensity_mean" or "intensity_mean-0"..., and
+        "bbox-0"... in pixels. All but the box come with "..._low" and "..._high", from the samples
+        that hold the object; "presence" is the share of those. Without samples these are NaN.
+        """
+        nowhere = (slice(0, 0),) * self.labels.ndim
+        ends = [[(s.start, s.stop) for s in window or nowhere] for window in self.windows.values()]
+        bounds = np.array(ends, int).reshape(-1, len(nowhere), 2)
+        corners = np.concatenate([bounds[..., 0], bounds[..., 1]], axis=1).T
+        census = self._census
+        return (
+            {"label": np.array(list(self.windows), int)}
+            | table_of(census.own, census.sampled, self.spacing, level, self.labels.size)
+            | {f"bbox-{index}": column for index, column in enumerate(corners)}
+            | self._further
+        )
+
+    def count(self, level: float = 0.95) -> Count:
+        """Return (low, estimate, high): how many objects `labels` holds, and the samples do."""
+        if not len(self._census.counts):
+            raise ValueError("count() needs samples, but n_samples was 0")
+        estimate = int(np.count_nonzero(self._census.own[:, 0]))
+        most = len(self.windows) if self._census.is_hinted else self.labels.size
+        low, _, high = size_interval(self._census.counts, level).clip(0, most).round(6)
+        return Count(min(math.floor(low), estimate), estimate, max(math.ceil(high), estimate))

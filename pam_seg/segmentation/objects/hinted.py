@@ -1,0 +1,151 @@
+"""Segment several objects, each from its own hints."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pam_seg._util.parallel import ordered_map, worker_count
+from pam_seg._util.progress import Progress, track
+from pam_seg._util.seeds import fixed_seed
+from pam_seg._util.types import Box
+from pam_seg.mrf import Seed
+from pam_seg.segmentation import DEFAULT_SAMPLES
+from pam_seg.segmentation.channel_axis import ChannelAxis, resolve_channel_axis
+from pam_seg.segmentation.images.checked import CheckedImage
+from pam_seg.segmentation.images.windows import bounding_window, grown, shape_of, union, whole
+from pam_seg.segmentation.model import Model
+from pam_seg.segmentation.objects.found import Census, Objects
+from pam_seg.segmentation.objects.measurements import totals
+from pam_seg.segmentation.objects.object_hints import ObjectHints
+from pam_seg.segmentation.objects.patches import Patch, placed
+from pam_seg.segmentation.objects.sharing import Arbiter, Claim
+from pam_seg.segmentation.result import Segmentation
+from pam_seg.segmentation.segmenter import Segmenter
+
+# Marks do not tell how far an object reaches: it is first sought this many pixels to either side.
+_FIRST_REACH = {2: 512, 3: 96}
+_BOX_MARGIN = 32  # pixels, beyond the box's own size: more than any model looks at
+_ROOM = 8  # pixels, beyond a quarter of its size, that a crop must leave around an object
+
+
+def segment_objects(
+    image: ArrayLike,
+    *,
+    boxes: Sequence[Box] | None = None,
+    points: Sequence[ArrayLike] | None = None,
+    labels: ArrayLike | None = None,
+    background: ArrayLike | None = None,
+    model: Model | None = None,
+    cues: Mapping[str, ArrayLike] | None = None,
+    spacing: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    n_samples: int = DEFAULT_SAMPLES,
+    workers: int | None = None,
+    rng: Seed = 0,
+    progress: Progress = None,
+) -> Objects:
+    """Segment several objects, and measure each with intervals.
+
+    Each object is a cut of its own, in which the marks of the others are background. A pixel that
+    two cuts hold goes to the object whose hint is nearer.
+
+    Parameters
+    ----------
+    image : array_like, shape (*shape) or (*shape, channels)
+    boxes : sequence of tuple of slice, optional
+        Object k, from 1, lies in the k-th box.
+    points : array_like, shape (n_objects, ndim), optional
+        Object k holds the k-th position, which is in array order. An entry may also be several
+        positions, shape (m, ndim).
+    labels : array_like of int, shape (*shape), optional
+        Strokes, painted with each object's number; 0 is unpainted. The objects keep these numbers.
+    background : array_like of bool, shape (*shape), optional
+        Marks that are in no object.
+    model, cues, spacing, channel_axis, n_samples, workers, rng
+        As in `segment`.
+    progress : bool or callable, optional
+        As in `segment`, but counting objects.
+
+    Returns
+    -------
+    Objects
+        Its table has a row for every hinted object, even one that gets no pixel.
+    """
+    if boxes is not None and any(isinstance(box, slice) for box in boxes):
+        raise TypeError("boxes must be a list of boxes, such as [np.s_[y0:y1, x0:x1], ...]")
+    marked = next((np.shape(marks) for marks in (labels, background) if marks is not None), None)
+    ndim = model.ndim if isinstance(model, Model) else None
+    if points is not None and len(points) and np.ndim(points[0]):
+        ndim = np.shape(points[0])[-1]
+    box = boxes[0] if boxes is not None and len(boxes) else None
+    axis = resolve_channel_axis(
+        np.shape(image), channel_axis, spatial_shape=marked, box=box, ndim=ndim
+    )
+    checked = CheckedImage.of(image, axis, spacing, cues)
+    hints = ObjectHints.checked(checked.shape, boxes, points, labels, background)
+    seed, count, cores = fixed_seed(rng), len(hints.labels), worker_count(workers)
+
+    def claim(number: int) -> Claim:
+        result, crop = _cut(checked, hints, number, model)
+        window = placed(result.window, crop)
+        patches = [Patch.of(result.mask[result.window], window)]
+        result = result.sampled(
+            n_samples,
+            workers=None if workers is None and count == 1 else max(cores // count, 1),
+            rng=np.random.default_rng([seed, number]),
+            on_sample=lambda draw: patches.append(Patch.of(draw, window)),
+        )
+        reach = union(hints.extents[number - 1], *(patch.window for patch in patches if patch))
+        remoteness = hints.remoteness(number, reach, checked.spacing)
+        return Claim(patches, reach, remoteness, result.expected_iou)
+
+    with closing(ordered_map(claim, range(1, count + 1), workers=cores)) as claims:
+        every = list(track(claims, count, "Segmenting objects", progress))
+    return _settled(checked, hints.labels, every, n_samples)
+
+
+def _cut(
+    image: CheckedImage, hints: ObjectHints, number: int, model: Model | None
+) -> tuple[Segmentation, Box]:
+    """Cut an object in a crop, which grows until it holds the object with room to spare."""
+    extent, shape = hints.extents[number - 1], image.shape
+    steps = np.divide(image.spacing, min(image.spacing))
+    least = _FIRST_REACH[len(shape)] / steps if hints.boxes is None else _BOX_MARGIN
+    reach = np.add(shape_of(extent), least)
+    while True:
+        crop = grown(extent, reach, shape)
+        try:
+            result = Segmenter(image.part(crop), model=model).cut(hints.of_object(number, crop))
+        except ValueError as error:
+            raise ValueError(f"object {hints.labels[number - 1]}: {error}") from None
+        tight = bounding_window(result.mask[result.window])
+        if tight is None or crop == whole(shape):
+            return result, crop
+        found = placed(placed(tight, result.window), crop)
+        if union(grown(found, np.array(shape_of(found)) // 4 + _ROOM, shape), crop) == crop:
+            return result, crop
+        reach = 3 * reach
+
+
+def _settled(image: CheckedImage, names: list[int], claims: list[Claim], n_samples: int) -> Objects:
+    """Share out the pixels of the masks, and of each sample, and measure what each object keeps."""
+    shape, arbiter = image.shape, Arbiter(claims, image.shape)
+    sums = np.zeros((1 + n_samples, len(claims), 1 + len(shape) + image.pixels.shape[-1]))
+    labels, probability = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+    windows: dict[int, Box | None] = dict.fromkeys(names)
+    for cut in range(1 + n_samples):
+        for index, window, kept in arbiter.shares(cut):
+            sums[cut, index] = totals(image.pixels, window, kept, 1)[0]
+            if cut:
+                probability[window] += kept
+            elif tight := bounding_window(kept):
+                labels[window][kept] = names[index]
+                windows[names[index]] = placed(tight, window)
+    census = Census(sums[0], sums[1:], np.count_nonzero(sums[1:, :, 0], axis=1), is_hinted=True)
+    expected = {"expected_iou": np.array([claim.expected_iou for claim in claims], float)}
+    if n_samples:
+        np.divide(probability, n_samples, out=probability, where=probability > 0)
+    seen = image.pixels, image.missing, image.spacing
+    return Objects(labels, windows, probability if n_samples else None, *seen, census, expected)

@@ -1,0 +1,68 @@
+"""Measure numbered regions, and turn the measurements of samples into a table with intervals."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pam_seg._util.types import Box, Floats
+from pam_seg.segmentation.intervals import require_level, size_interval, value_interval
+
+Table: TypeAlias = dict[str, NDArray[Any]]
+
+
+def totals(pixels: NDArray[Any], window: Box, regions: NDArray[Any], count: int) -> Floats:
+    """Return each region's pixel count, summed position and summed values.
+
+    `regions` numbers the pixels of `window` from 1 to `count`, with 0 for none. The result has
+    shape (count, 1 + ndim + channels).
+    """
+    places = np.nonzero(regions)
+    numbers = regions[places].astype(np.intp) - 1
+    positions = (place + side.start for place, side in zip(places, window, strict=True))
+    columns = [None, *positions, *pixels[window][places].T]
+    return np.stack([np.bincount(numbers, column, count) for column in columns], 1, dtype=float)
+
+
+def table_of(
+    own: Floats, sampled: Floats, spacing: tuple[float, ...], level: float, most_pixels: int
+) -> Table:
+    """Return the columns for objects with these `totals`: their `own`, and those `sampled`.
+
+    `sampled` has shape (n_samples, *own.shape). An object's intervals come from the samples that
+    hold it, and are widened to hold its own measurements.
+    """
+    require_level(level)
+    estimates, samples, present = _means(own), _means(sampled), sampled[..., 0] > 0
+    ends, held = np.full((2, *own.shape), np.nan), present.sum(axis=0)
+    if len(sampled):  # what no sample holds may as well be nothing
+        ends[:, :, 0] = np.zeros(len(own)), own[:, 0]
+    for count in np.unique(held[held > 0]):
+        alike = held == count
+        values = samples.swapaxes(0, 1)[present.T & alike[:, None]]
+        values = values.reshape(-1, count, own.shape[1]).swapaxes(0, 1)
+        ends[:, alike, 0] = size_interval(values[..., 0], level)[::2].clip(0, most_pixels)
+        ends[:, alike, 1:] = value_interval(values[..., 1:], level)[::2]
+    known = np.where(np.isnan(ends) | np.isnan(estimates), ends, estimates)
+    columns = estimates, np.minimum(ends[0], known[0]), np.maximum(ends[1], known[1])
+    table: Table = {}
+    for index, (name, unit) in enumerate(_units(spacing, own.shape[1]).items()):
+        for ending, column in zip(("", "_low", "_high"), columns, strict=True):
+            table[name + ending] = column[:, index] * unit
+        if name == "area":
+            table["presence"] = held / (len(sampled) or np.nan)
+    return table
+
+
+def _means(sums: Floats) -> Floats:
+    """Divide all `totals` but the pixel count by that."""
+    sizes = sums[..., :1]
+    return np.concatenate([sizes, sums[..., 1:] / np.where(sizes > 0, sizes, np.nan)], axis=-1)
+
+
+def _units(spacing: tuple[float, ...], width: int) -> dict[str, float]:
+    """Name the measurements as `skimage.measure.regionprops_table` does, each with its unit."""
+    channels = width - 1 - len(spacing)
+    units = {"area": math.prod(spacing)} | {f"centroid-{a}": step for a, step in enumerate(spacing)}
+    return units | {"intensity_mean" + f"-{c}" * (channels > 1): 1 for c in range(channels)}
