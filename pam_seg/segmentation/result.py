@@ -38,6 +38,14 @@ class Area(NamedTuple):
     high: float
 
 
+def entropy(shares: Floats) -> Floats:
+    """Return the entropy in bits of each probability."""
+    bits, doubtful = np.zeros_like(shares), (shares > 0) & (shares < 1)
+    p = shares[doubtful]
+    bits[doubtful] = -p * np.log2(p) - (1 - p) * np.log2(1 - p)
+    return bits
+
+
 @dataclass(frozen=True, eq=False)
 class Segmentation:
     """What `segment` returns.
@@ -135,11 +143,7 @@ class Segmentation:
         """The entropy of each marginal in bits, shape (*shape); None without samples."""
         if self.probability is None:
             return None
-        shares = self.probability[self.window]
-        bits, doubtful = np.zeros_like(shares), (shares > 0) & (shares < 1)
-        p = shares[doubtful]
-        bits[doubtful] = -p * np.log2(p) - (1 - p) * np.log2(1 - p)
-        return embedded(bits, self.window, self.mask.shape)
+        return embedded(entropy(self.probability[self.window]), self.window, self.mask.shape)
 
     def samples(self, n_samples: int) -> Mask:
         """Return whole alternative masks (n_samples, *shape): the draws behind `probability`."""
@@ -177,10 +181,10 @@ class Segmentation:
         `split` parts objects that touch, at the waist between them. Pieces smaller than
         `min_area`, in units of the spacing, are left out.
         """
-        from pam_seg.segmentation.objects.pieces import objects_of
+        from pam_seg.segmentation.objects.pieces import objects_of, splitter_for
 
         draws = () if self.probability is None else self.window_samples()
-        return objects_of(self, draws, split=split, min_area=min_area, workers=self._workers)
+        return objects_of(self, draws, splitter_for(self, split, min_area), self._workers)
 
     def suggest(self, k: int = 1) -> NDArray[np.intp]:
         """Return `k` well-separated unmarked pixels (k, ndim) where a click should help most.

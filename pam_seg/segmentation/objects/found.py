@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from pam_seg._util.parallel import computed_once
 from pam_seg._util.types import Box, Floats, Mask
+from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.intervals import size_interval
 from pam_seg.segmentation.objects.measurements import Table, table_of
+from pam_seg.segmentation.result import Area, entropy
 
 
 class Count(NamedTuple):
@@ -23,12 +25,14 @@ class Count(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Census:
-    """The objects' `totals` in the label image and in each sample, and each sample's count."""
+    """What was measured of the objects, in the label image and in each sample."""
 
-    own: Floats
-    sampled: Floats
-    counts: NDArray[np.intp]
-    is_hinted: bool = False  # so that there can be no more objects than rows
+    own: Floats  # `totals`, shape (objects, ...)
+    sampled: Floats  # the same, shape (samples, objects, ...)
+    expected_ious: Floats  # shape (objects,)
+    counts: NDArray[np.intp]  # of each sample's objects, be they in the table or not
+    sizes: Floats  # of all those together, in pixels
+    most: int  # objects that there can be
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +50,10 @@ class Objects:
     image : ndarray, shape (*shape, channels)
     missing : ndarray of bool, shape (*shape), or None if no pixel is missing
     spacing : tuple of float
+    hints : Hints
+        Of `segment_objects`, the marks of all objects together.
+    boxes : list of tuple of slice
+        Those given to `segment_objects`.
     """
 
     labels: NDArray[np.int32] = field(repr=False)
@@ -54,8 +62,30 @@ class Objects:
     image: NDArray[Any] = field(repr=False)
     missing: Mask | None = field(repr=False)
     spacing: tuple[float, ...]
+    hints: Hints = field(repr=False)
+    boxes: list[Box] = field(repr=False)
     _census: Census = field(repr=False)
-    _further: Table = field(default_factory=dict, repr=False)
+
+    @computed_once
+    def mask(self) -> Mask:
+        """The pixels that are in any object."""
+        return self.labels > 0
+
+    @computed_once
+    def uncertainty(self) -> Floats | None:
+        """The entropy of `probability` in bits; None without samples."""
+        return None if self.probability is None else entropy(self.probability)
+
+    @property
+    def expected_iou(self) -> float | None:
+        """The mean of that column; None without samples.
+
+        If there is no object, it is the share of samples that have none either.
+        """
+        census = self._census
+        if not len(census.counts):
+            return None
+        return float(np.mean(census.expected_ious if self.windows else census.counts == 0))
 
     @computed_once
     def table(self) -> Table:
@@ -68,7 +98,8 @@ class Objects:
         They are named as by `skimage.measure.regionprops_table`: "area" (a volume in 3-D) and
         "centroid-0"... in units of the spacing, "intensity_mean" or "intensity_mean-0"..., and
         "bbox-0"... in pixels. All but the box come with "..._low" and "..._high", from the samples
-        that hold the object; "presence" is the share of those. Without samples these are NaN.
+        that hold the object; "presence" is the share of those. "expected_iou" is the object's mean
+        IoU with itself in the samples. Without samples these are NaN.
         """
         nowhere = (slice(0, 0),) * self.labels.ndim
         ends = [[(s.start, s.stop) for s in window or nowhere] for window in self.windows.values()]
@@ -79,14 +110,22 @@ class Objects:
             {"label": np.array(list(self.windows), int)}
             | table_of(census.own, census.sampled, self.spacing, level, self.labels.size)
             | {f"bbox-{index}": column for index, column in enumerate(corners)}
-            | self._further
+            | {"expected_iou": census.expected_ious}
         )
 
     def count(self, level: float = 0.95) -> Count:
         """Return (low, estimate, high): how many objects `labels` holds, and the samples do."""
-        if not len(self._census.counts):
-            raise ValueError("count() needs samples, but n_samples was 0")
-        estimate = int(np.count_nonzero(self._census.own[:, 0]))
-        most = len(self.windows) if self._census.is_hinted else self.labels.size
-        low, _, high = size_interval(self._census.counts, level).clip(0, most).round(6)
+        census = self._sampled("count")
+        estimate = int(np.count_nonzero(census.own[:, 0]))
+        low, _, high = size_interval(census.counts, level).clip(0, census.most).round(6)
         return Count(min(math.floor(low), estimate), estimate, max(math.ceil(high), estimate))
+
+    def area(self, level: float = 0.95) -> Area:
+        """Return (low, estimate, high) of all objects' area together, as a `Segmentation` does."""
+        sizes = size_interval(self._sampled("area").sizes, level).clip(0, self.labels.size)
+        return Area(*(sizes * math.prod(self.spacing)).tolist())
+
+    def _sampled(self, method: str) -> Census:
+        if not len(self._census.counts):
+            raise ValueError(f"{method}() needs samples, but n_samples was 0")
+        return self._census

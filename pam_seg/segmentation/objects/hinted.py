@@ -91,7 +91,7 @@ def segment_objects(
         result, crop = _cut(checked, hints, number, model)
         window = placed(result.window, crop)
         patches = [Patch.of(result.mask[result.window], window)]
-        result = result.sampled(
+        result.sampled(
             n_samples,
             workers=None if workers is None and count == 1 else max(cores // count, 1),
             rng=np.random.default_rng([seed, number]),
@@ -99,11 +99,11 @@ def segment_objects(
         )
         reach = union(hints.extents[number - 1], *(patch.window for patch in patches if patch))
         remoteness = hints.remoteness(number, reach, checked.spacing)
-        return Claim(patches, reach, remoteness, result.expected_iou)
+        return Claim(patches, reach, remoteness)
 
     with closing(ordered_map(claim, range(1, count + 1), workers=cores)) as claims:
         every = list(track(claims, count, "Segmenting objects", progress))
-    return _settled(checked, hints.labels, every, n_samples)
+    return _settled(checked, hints, every, n_samples)
 
 
 def _cut(
@@ -129,10 +129,13 @@ def _cut(
         reach = 3 * reach
 
 
-def _settled(image: CheckedImage, names: list[int], claims: list[Claim], n_samples: int) -> Objects:
+def _settled(
+    image: CheckedImage, hints: ObjectHints, claims: list[Claim], n_samples: int
+) -> Objects:
     """Share out the pixels of the masks, and of each sample, and measure what each object keeps."""
-    shape, arbiter = image.shape, Arbiter(claims, image.shape)
+    shape, names, arbiter = image.shape, hints.labels, Arbiter(claims, image.shape)
     sums = np.zeros((1 + n_samples, len(claims), 1 + len(shape) + image.pixels.shape[-1]))
+    shared = np.zeros(sums.shape[:2])  # the pixels that an object has in the mask too
     labels, probability = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
     windows: dict[int, Box | None] = dict.fromkeys(names)
     for cut in range(1 + n_samples):
@@ -140,12 +143,23 @@ def _settled(image: CheckedImage, names: list[int], claims: list[Claim], n_sampl
             sums[cut, index] = totals(image.pixels, window, kept, 1)[0]
             if cut:
                 probability[window] += kept
+                shared[cut, index] = np.count_nonzero(kept & (labels[window] == names[index]))
             elif tight := bounding_window(kept):
                 labels[window][kept] = names[index]
                 windows[names[index]] = placed(tight, window)
-    census = Census(sums[0], sums[1:], np.count_nonzero(sums[1:, :, 0], axis=1), is_hinted=True)
-    expected = {"expected_iou": np.array([claim.expected_iou for claim in claims], float)}
-    if n_samples:
-        np.divide(probability, n_samples, out=probability, where=probability > 0)
-    seen = image.pixels, image.missing, image.spacing
-    return Objects(labels, windows, probability if n_samples else None, *seen, census, expected)
+    np.divide(probability, n_samples, out=probability, where=probability > 0)
+    sizes = sums[1:, :, 0]
+    ious = shared[1:] / np.maximum(sums[0, :, 0] + sizes - shared[1:], 1)
+    expected = ious.sum(axis=0) / (n_samples or np.nan)
+    counts = np.count_nonzero(sizes, axis=1)
+    return Objects(
+        labels,
+        windows,
+        probability if n_samples else None,
+        image.pixels,
+        image.missing,
+        image.spacing,
+        hints.all_marks(),
+        hints.boxes or [],
+        Census(sums[0], sums[1:], expected, counts, sizes.sum(axis=1), most=len(claims)),
+    )

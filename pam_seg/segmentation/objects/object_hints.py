@@ -83,6 +83,13 @@ class ObjectHints:
         others = (self.marks[crop] != 0) & ~own
         return Hints(own if own.any() else None, others if others.any() else None, box)
 
+    def all_marks(self) -> Hints:
+        """Return the marks of all objects as foreground, and those of the background."""
+        if self.marks is None:
+            return Hints()
+        inner, outer = self.marks > 0, self.marks == _BACKGROUND
+        return Hints(inner if inner.any() else None, outer if outer.any() else None)
+
     def remoteness(self, number: int, window: Box, spacing: tuple[float, ...]) -> Floats:
         """Return how weak an object's claim is to each pixel of a window that holds its marks."""
         if self.boxes is None:

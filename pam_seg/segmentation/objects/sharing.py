@@ -20,7 +20,6 @@ class Claim:
     patches: list[Patch | None]
     window: Box
     remoteness: Floats
-    expected_iou: float | None
 
 
 class Arbiter:

@@ -6,7 +6,7 @@ import pam_seg as ps
 from pam_seg.segmentation.objects import hinted
 from pam_seg.segmentation.objects.object_hints import ObjectHints
 from pam_seg.segmentation.objects.overlaps import best_matches
-from pam_seg.segmentation.objects.pieces import objects_of
+from pam_seg.segmentation.objects.pieces import objects_of, sampled_with_objects, splitter_for
 from pam_seg.segmentation.objects.splitting import Splitter
 
 CENTRES = [(20, 20), (22, 58), (48, 38)]
@@ -171,13 +171,16 @@ def test_pieces_are_followed_through_the_samples():
     result = ps.segment(image, probability=0.02 + 0.96 * (truth > 0), spacing=2, n_samples=4)
     found = result.objects(min_area=80)
     assert agreement(found.labels, truth) > 0.85
-    again = objects_of(result, result.samples(4), split=True, min_area=80, workers=1)
+    number = splitter_for(result, True, 80)
+    _, again = sampled_with_objects(result, number, 4, workers=1, rng=0)
     np.testing.assert_equal(found.table, again.table)
 
     shrunk, speck = balls(radius=8)[1] > 0, balls([(60, 5)], radius=4)[1] > 0
     draws = [truth > 0, shrunk, (truth > 0) | speck, np.isin(truth, [1, 2])]
-    found = objects_of(result, 10 * draws, split=True, min_area=80, workers=1)
+    found = objects_of(result, 10 * draws, number, 1)
     assert found.table["presence"].tolist() == [1, 1, 0.75]
+    assert found.table["expected_iou"][0] > found.table["expected_iou"][2] + 0.2
+    assert found.area(0.9).high == 4 * draws[2].sum()
     assert found.count(0.9) == (2, 3, 4)
     np.testing.assert_allclose(found.measure(0.9)["area_low"], 4 * shrunk.sum() / 3)
-    assert len(objects_of(result, draws, split=True, min_area=1e6, workers=1).table["area"]) == 0
+    assert len(result.objects(min_area=1e6).table["area"]) == 0
