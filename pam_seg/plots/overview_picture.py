@@ -4,7 +4,7 @@ than segmenting a photo."""
 from __future__ import annotations
 
 import importlib.util
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from pam_seg.plots import look, panels
+from pam_seg import segmentation
+from pam_seg.plots import look, object_panels, panels
 from pam_seg.plots.panels import Plane, Size
 
 if TYPE_CHECKING:
-    from pam_seg.segmentation import Hints, Segmentation
+    from pam_seg.segmentation import Hints, Objects, Segmentation
 
 _PAGE = 1120, 900  # the most room that the panels take together
 _MARGIN, _GAP, _HEADER, _CAPTION = 20, 16, 58, 46
@@ -32,7 +33,7 @@ class _Panel:
     ramp_top: str = "1"
 
 
-def overview(result: Segmentation, title: str | None = None) -> Image.Image:
+def overview(result: Segmentation | Objects, title: str | None = None) -> Image.Image:
     """Draw the hints, the outline, the probability and the uncertainty of a result.
 
     A result without samples gets the first two. Of a volume, the slice with the most foreground
@@ -40,7 +41,8 @@ def overview(result: Segmentation, title: str | None = None) -> Image.Image:
 
     Parameters
     ----------
-    result : Segmentation
+    result : Segmentation or Objects
+        Objects are shown in colours, with their numbers.
     title : str, optional
         Plain text above the panels.
 
@@ -93,9 +95,34 @@ def overview(result: Segmentation, title: str | None = None) -> Image.Image:
         " \N{MULTIPLICATION SIGN} ".join(map(str, shape)),
         f"{np.count_nonzero(result.mask) / max(with_data, 1):.1%} foreground",
     ]
+    if isinstance(result, segmentation.Objects):
+        shown[:2] = _with_objects(shown[0], shown[1], result, photo, plane, hint_plane)
+        facts.append(_counted(result))
+    if result.expected_iou is not None:
+        facts.append(f"expected IoU {result.expected_iou:.2f}")
     if plane.axis is not None:
         facts.append(f"slice {plane.index} along axis {plane.axis}")
     return _page(shown, columns, title or "Segmentation", "  \N{MIDDLE DOT}  ".join(facts))
+
+
+def _with_objects(
+    hints: _Panel, outline: _Panel, found: Objects, photo: Image.Image, plane: Plane, hinted: Plane
+) -> list[_Panel]:
+    if found.boxes:
+        picture = object_panels.boxed(hints.picture, found.boxes, hinted, found.labels.shape)
+        label = hints.label if hints.keys else "Hints"
+        hints = replace(hints, label=label, picture=picture, keys=(*hints.keys, ("box", look.BOX)))
+    picture = object_panels.coloured(photo, plane.of(found.labels), _font(11))
+    return [hints, _Panel("Objects", picture, outline.keys[1:])]
+
+
+def _counted(found: Objects) -> str:
+    count = sum(window is not None for window in found.windows.values())
+    words = f"{count:,} object{'s' * (count != 1)}"
+    if found.probability is None:
+        return words
+    low, _, high = found.count()
+    return f"{words} ({low:,} to {high:,})"
 
 
 def _planes(mask: np.ndarray, hints: Hints, spacing: tuple[float, ...]) -> tuple[Plane, Plane]:

@@ -16,6 +16,7 @@ def made_up(shape, channels=1, dtype=np.uint8, samples=True, spacing=None, **hin
     mask = np.zeros(shape, bool)
     mask[tuple(slice(n // 4, n // 4 + (n + 1) // 2) for n in shape)] = True
     return SimpleNamespace(
+        expected_iou=0.9 if samples else None,
         image=rng.integers(100, size=(*shape, channels), dtype=np.uint8).astype(dtype),
         mask=mask,
         missing=None,
