@@ -23,6 +23,7 @@ from .scoring.clicks import ClickCounts as ClickCounts
 from .scoring.clicks import count_clicks as count_clicks
 from .scoring.evaluation import Evaluation as Evaluation
 from .scoring.evaluation import evaluate as evaluate
+from .scoring.instances import score_objects as score_objects
 from .scoring.trials import Failure as Failure
 from .segmenter import Segmenter as Segmenter
 from .segmenter import segment as segment

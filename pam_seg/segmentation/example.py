@@ -10,7 +10,7 @@ from pam_seg._util.types import Box, Mask
 from pam_seg.segmentation.channel_axis import ChannelAxis, resolve_channel_axis
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.checked import CheckedImage
-from pam_seg.segmentation.images.checks import as_mask
+from pam_seg.segmentation.images.checks import as_labels, as_mask
 
 
 class Example:
@@ -22,6 +22,9 @@ class Example:
     truth : array_like of bool, shape (*shape)
     ignore : array_like of bool, shape (*shape), optional
         Pixels whose truth is unknown. They are neither learned from nor scored.
+    labels : array_like of int, shape (*shape), optional
+        Each true object's number, for `evaluate` with `objects=True`. By default the objects are
+        the connected pieces of `truth`.
     foreground, background, box, probability, spacing, channel_axis, cues
         As in `segment`. Examples without hints train a fully automatic model.
     name : str, optional
@@ -42,6 +45,7 @@ class Example:
         truth: ArrayLike,
         *,
         ignore: ArrayLike | None = None,
+        labels: ArrayLike | None = None,
         foreground: Any = None,
         background: Any = None,
         box: Box | None = None,
@@ -62,6 +66,7 @@ class Example:
         )
         if self.missing is not None:
             self.ignore |= self.missing
+        self.labels = None if labels is None else as_labels(labels, "labels", shape)
         self.hints = Hints(foreground, background, box, probability).checked(shape, self.missing)
 
     @classmethod
@@ -89,6 +94,7 @@ class Example:
             part.masked().copy(),
             self.truth[window],
             ignore=self.ignore[window],
+            labels=None if self.labels is None else self.labels[window].copy(),
             spacing=self.spacing,
             channel_axis=-1,
             cues={name: cue.copy() for name, cue in part.cues.items()},

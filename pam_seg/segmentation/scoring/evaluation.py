@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from skimage import measure
 
 from pam_seg._util.progress import Progress
 from pam_seg.segmentation import DEFAULT_SAMPLES
 from pam_seg.segmentation.example import Example, ExampleSource
-from pam_seg.segmentation.scoring import metrics
+from pam_seg.segmentation.objects.pieces import sampled_with_objects, splitter_for
+from pam_seg.segmentation.scoring import instances, metrics
 from pam_seg.segmentation.scoring.metrics import Reliability
 from pam_seg.segmentation.scoring.trials import Failure, Setting, run_trials
 from pam_seg.segmentation.segmenter import Segmenter
@@ -42,7 +44,8 @@ class Evaluation:
     ``interval_score``  Its width plus 40 times its miss, over the true area; NaN if that is 0.
     ==================  =======================================================================
 
-    Without samples, the scores from ``brier`` on are left out.
+    Without samples, the scores from ``brier`` on are left out. With ``objects=True`` those of
+    `score_objects` follow; overall, its counts are sums, and its means are over all matches.
 
     Attributes
     ----------
@@ -70,6 +73,9 @@ def evaluate(
     *,
     model: "Model | None" = None,
     folds: int | None = None,
+    objects: bool = False,
+    split: bool = True,
+    min_area: float = 0,
     n_samples: int = DEFAULT_SAMPLES,
     workers: int | None = None,
     executor: Executor | None = None,
@@ -86,6 +92,8 @@ def evaluate(
     folds : int, optional
         Cross-validate: images are dealt to the folds in turn, and each fold is scored by a model
         fitted to the others. Examples that share a name are one image.
+    objects : bool
+        Also score `result.objects(split=split, min_area=min_area)` against each example's `labels`.
     n_samples, rng
         As in `segment`.
     workers, executor, progress
@@ -97,8 +105,9 @@ def evaluate(
     """
     if operator.index(n_samples) < 0:
         raise ValueError(f"n_samples must not be negative; got {n_samples}")
+    pieces = (split, min_area) if objects else None
     outcomes, failures = run_trials(
-        functools.partial(_segment_and_score, n_samples=n_samples),
+        functools.partial(_segment_and_score, n_samples=n_samples, pieces=pieces),
         examples,
         model=model,
         folds=folds,
@@ -119,12 +128,17 @@ def evaluate(
 
 
 def _segment_and_score(
-    setting: Setting, example: Example, n_samples: int
+    setting: Setting, example: Example, n_samples: int, pieces: tuple[bool, float] | None
 ) -> tuple[dict[str, float], Reliability | None]:
-    result = Segmenter(example.checked, model=setting.model)(
-        example.hints, n_samples=n_samples, workers=setting.workers, rng=setting.seed
+    result = Segmenter(example.checked, model=setting.model).cut(example.hints)
+    if pieces is None:
+        return score(result.sampled(n_samples, workers=setting.workers, rng=setting.seed), example)
+    result, found = sampled_with_objects(
+        result, splitter_for(result, *pieces), n_samples, workers=setting.workers, rng=setting.seed
     )
-    return score(result, example)
+    figures, reliability = score(result, example)
+    truth = measure.label(example.truth) if example.labels is None else example.labels
+    return figures | instances.score_objects(found, truth, ignore=example.ignore), reliability
 
 
 def score(result: "Segmentation", example: Example) -> tuple[dict[str, float], Reliability | None]:
@@ -173,6 +187,8 @@ def overall_scores(scores: list[dict[str, float]]) -> dict[str, float]:
     """Combine the figures of several images into those of `Evaluation.overall`."""
     columns = {name: np.array([figures[name] for figures in scores]) for name in scores[0]}
     overall = {name: float(values.mean()) for name, values in columns.items() if name not in _SIZES}
+    if "object_f" in columns:
+        overall |= instances.pooled(columns)
     if "brier" not in columns:
         return overall
     if columns["error"].any():
