@@ -10,6 +10,7 @@ from .hint_file import save_hints as save_hints
 from .hints import Hints as Hints
 from .learning.fitting import fit as fit
 from .learning.simulation import next_click as next_click
+from .matting.foreground import foreground_colours as foreground_colours
 from .model import Model as Model
 from .objects.found import Count as Count
 from .objects.found import Objects as Objects

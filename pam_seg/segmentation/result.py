@@ -21,6 +21,7 @@ from pam_seg.segmentation.energy import over_image
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.windows import embedded
 from pam_seg.segmentation.intervals import size_interval
+from pam_seg.segmentation.matting.opacity import opacity
 from pam_seg.segmentation.model import Model
 from pam_seg.segmentation.noise import NoiseOverImage, RegionNoise
 from pam_seg.segmentation.predictors.panel import PanelPrediction
@@ -196,6 +197,16 @@ class Segmentation:
         free = ~(self._energy.foreground | self._energy.background)
         corner = [side.start for side in self.window]
         return self._sampled("suggest").best_questions(k, free) + corner
+
+    def alpha(self) -> Floats:
+        """Return a soft opacity for a cut-out of a 2-D image: float32 (*shape), from 0 to 1.
+
+        Unlike `probability`, it is the share of each pixel that the object covers. Marked pixels,
+        missing ones and all outside the box or the `window` stay as `mask` has them.
+        """
+        held = self._energy.foreground | self._energy.background
+        fixed = embedded(held, self.window, self.mask.shape, fill=True)
+        return opacity(self.image, self.mask, self.probability, fixed)
 
     def _sampled(self, method: str) -> SampleSketch:
         if self._sketch is None:

@@ -1,0 +1,1 @@
+"""Soft edges for cut-outs: how much of each pixel is the object, and in which colour."""

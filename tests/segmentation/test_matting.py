@@ -1,0 +1,81 @@
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pam_seg as ps
+from pam_seg.segmentation import foreground_colours
+from pam_seg.segmentation.matting import local_colours
+from pam_seg.segmentation.matting.opacity import opacity
+
+composite = runpy.run_path(Path(__file__).parents[2] / "scripts/measure_cutouts.py")["composite"]
+RADIUS = np.hypot(*(np.indices((40, 40)) - 20))
+RAMP = (12 - RADIUS).clip(0, 4) / 4
+
+
+def soft(image, mask):
+    return opacity(np.atleast_3d(image), mask, None, np.zeros_like(mask))
+
+
+@pytest.mark.parametrize(
+    ("scene", "edge", "most_samples"),
+    [
+        ("textured", "fur", 10**6),
+        ("grey", "hair", 10**6),
+        ("flat", "blurred", 10**6),
+        ("textured", "plain", 10**6),
+        ("flat", "plain", 3000),  # as for a large photo
+        ("flat", "fur", 3000),
+    ],
+)
+def test_the_error_is_halved_and_no_fringe_shows(scene, edge, most_samples, monkeypatch):
+    monkeypatch.setattr(local_colours, "_MOST_SAMPLES", most_samples)
+    image, truth, front = composite(scene, edge, 256)
+    mask = truth > 0.5
+    alpha = soft(image, mask)
+    assert alpha.dtype == np.float32
+    assert abs(alpha - truth).sum() < 0.5 * abs(mask - truth).sum()
+
+    mixed = (alpha > 0.2) & (alpha < 0.8)
+    tint, left = (abs(c - front)[mixed].mean() for c in (image, foreground_colours(image, alpha)))
+    assert left < 0.4 * tint
+
+
+def test_a_sharp_edge_stays_sharp():
+    image = (RADIUS < 10) + np.random.default_rng(0).normal(0, 0.03, RADIUS.shape)
+    np.testing.assert_array_equal(soft(image, RADIUS < 10), RADIUS < 10)
+
+
+def test_hints_and_missing_pixels_hold():
+    image, marks = RAMP.copy(), np.zeros((2, 40, 40), bool)
+    image[10, 20], marks[0, 20, 10:21], marks[1, 30, 20] = np.nan, True, True
+    hints = {"foreground": marks[0], "background": marks[1], "box": np.s_[4:36, 4:30]}
+    alpha = ps.segment(image, **hints, n_samples=2).alpha()
+    assert (alpha[10, 20], alpha[20, 10], alpha[30, 20]) == (0, 1, 0)
+    assert not alpha[:, 30:].any()
+    assert 0.2 < alpha[13, 13] < 0.8
+
+
+@pytest.mark.parametrize("channels", [1, 2, 4, 9])
+def test_gain_offset_and_channels_do_not_matter(channels):
+    alpha = soft(np.dstack([RAMP * 1e9 - 1e12] * channels), RAMP > 0.5)
+    assert abs(alpha - RAMP).sum() < 0.3 * abs((RAMP > 0.5) - RAMP).sum()
+
+
+@pytest.mark.parametrize("mask", [RADIUS < 0, RADIUS >= 0, RADIUS == 0, RADIUS[20:21] < 9])
+def test_masks_without_a_real_edge_keep_their_shape(mask):
+    for image in np.zeros(mask.shape), mask:
+        alpha = soft(image, mask)
+        assert not alpha[:, :5].any() or mask.all()
+        assert (alpha[mask] > 0.2).all()
+        assert foreground_colours(image, alpha).shape == image.shape
+
+
+def test_bad_input_is_named():
+    with pytest.raises(ValueError, match="needs a 2-D image"):
+        soft(np.zeros((4, 4, 4, 1)), np.ones((4, 4, 4), bool))
+    with pytest.raises(ValueError, match=r"\[0, 1\]"):
+        foreground_colours(RAMP, 255 * RAMP)
+    with pytest.raises(ValueError, match="height and width"):
+        foreground_colours(RAMP, RAMP[1:])
