@@ -22,6 +22,9 @@ def segment(
     samples: options.Samples = segmentation.DEFAULT_SAMPLES,
     overview: Annotated[bool, Option(help="Write a picture of the result.")] = True,
     cutout: Annotated[bool, Option("--cutout", help="Write the object on transparency.")] = False,
+    hard_edge: Annotated[
+        bool, Option("--hard-edge", help="Write a cut-out with the mask's edge, not a soft one.")
+    ] = False,
     resume: Annotated[bool, Option("--resume", help="Skip images that are up to date.")] = False,
     overwrite: options.Overwrite = False,
     seed: options.Seed = 0,
@@ -38,7 +41,7 @@ def segment(
             model=options.load_model(model),
             n_samples=samples,
             overview=overview,
-            cutout=cutout,
+            cutout="hard" if hard_edge else cutout,
             resume=resume,
             overwrite=overwrite,
             rng=seed,

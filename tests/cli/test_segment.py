@@ -35,7 +35,7 @@ def ball(shape=(12, 20, 24)):
 
 
 def test_outputs_equal_those_of_python(run, discs):
-    printed = run(f"{ONE} --samples 8 --seed 3 --cutout").stdout
+    printed = run(f"{ONE} --samples 8 --seed 3 --cutout --hard-edge").stdout
     image, marks = png("images/a.png"), png("scribbles/a.png")
     result = ps.segment(image, foreground=marks == 1, background=marks == 2, n_samples=8, rng=3)
     assert np.array_equal(png("out/a_mask.png"), result.mask * 255)
@@ -55,10 +55,21 @@ def test_json_summary_in_units_of_the_spacing(run, discs):
     assert list(report["outputs"]) == ["mask", "probability"]
 
 
+def test_a_cutout_is_soft_unless_a_hard_edge_is_asked_for(run, discs):
+    Image.open("images/a.png").resize((112, 80)).save("a.png")
+    command = "segment a.png -o out --box 8,6,72,72 --samples 0 --no-overview --cutout --resume"
+    run(command)
+    alpha = ps.segment(png("a.png"), box=np.s_[6:72, 8:72], n_samples=0).alpha()
+    assert np.array_equal(png("out/a_cutout.png")[..., 3], np.rint(255 * alpha))
+    assert len(np.unique(alpha)) > 20
+    run(command, "--hard-edge")
+    assert np.array_equal(png("out/a_cutout.png")[..., 3], png("out/a_mask.png"))
+
+
 def test_cutout_keeps_16_bits(run, discs):
     deep = png("images/a.png") * np.uint16(251)
     tifffile.imwrite("a.tif", deep, resolution=(300, 300))
-    run("segment a.tif -o out --boxes boxes.csv --cutout")
+    run("segment a.tif -o out --boxes boxes.csv --hard-edge")
     mask = png("out/a_mask.png")[..., None] > 0
     assert mask.any()
     assert np.array_equal(imagecodecs.imread("out/a_cutout.png")[..., :3], deep * mask)

@@ -44,7 +44,7 @@ def no_data(value):
 
 def cutout(name):
     result = SimpleNamespace(mask=MASK, probability=None)
-    return write_result(result, read_image(name), "out", overview=False, cutout=True)["cutout"]
+    return write_result(result, read_image(name), "out", overview=False, cutout="hard")["cutout"]
 
 
 @pytest.mark.parametrize(

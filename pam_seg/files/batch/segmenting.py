@@ -20,6 +20,7 @@ from pam_seg.files.batch.scheduling import run_tasks
 from pam_seg.files.batch.task import ImageTask
 from pam_seg.files.folders import fold, image_stem, list_images
 from pam_seg.files.hints.inputs import Inputs, PathLike
+from pam_seg.files.outputs.cutout import Cutout
 from pam_seg.files.outputs.ownership import OutputFolder
 from pam_seg.files.outputs.source import WHOLE_FOLDER
 
@@ -53,7 +54,7 @@ def segment_files(
     model: "segmentation.Model | None" = None,
     n_samples: int = segmentation.DEFAULT_SAMPLES,
     overview: bool = True,
-    cutout: bool = False,
+    cutout: Cutout = False,
     resume: bool = False,
     overwrite: bool = False,
     rng: int = 0,
@@ -75,7 +76,7 @@ def segment_files(
         Where the hints are. Without hints, `model` must be an automatic one.
     model, n_samples, rng
         As in `segment`. Every image gets the seed `rng`, so a result is the same in any batch.
-    overview, cutout : bool
+    overview, cutout
         As in `write_result`.
     resume : bool
         Skip an image whose outputs are intact and were made from the same image, hints, model

@@ -14,6 +14,7 @@ from pam_seg.files.digests import file_digest
 from pam_seg.files.formats import read_header
 from pam_seg.files.hints.inputs import Inputs
 from pam_seg.files.images import naming
+from pam_seg.files.outputs.cutout import Cutout
 from pam_seg.files.outputs.ownership import OutputFolder
 from pam_seg.files.outputs.results import ResultFiles
 
@@ -31,7 +32,7 @@ class ImageTask:
     n_samples: int
     rng: int
     overview: bool
-    cutout: bool
+    cutout: Cutout
     resume: bool
 
     def run(self, workers: int | None, progress: Progress = None) -> ImageReport:

@@ -11,7 +11,7 @@ from pam_seg import plots, segmentation
 from pam_seg._util.atomic import atomic_path
 from pam_seg.files.formats.photo import write_png, write_tiff
 from pam_seg.files.images import ImageFile
-from pam_seg.files.outputs.cutout import require_cuttable, write_cutout
+from pam_seg.files.outputs.cutout import Cutout, require_cuttable, write_cutout
 from pam_seg.files.outputs.ownership import OutputFolder
 from pam_seg.files.outputs.source import Source
 
@@ -31,7 +31,7 @@ class ResultFiles:
     stem: str
     probability: bool
     overview: bool = True
-    cutout: bool = False
+    cutout: Cutout = False
 
     @property
     def source(self) -> Source:
@@ -53,7 +53,7 @@ class ResultFiles:
 
     def _names(self) -> dict[str, str]:
         if self.cutout:
-            require_cuttable(self.image)
+            require_cuttable(self.image, self.cutout)
         header = self.image.header
         has_place = header.geometry.is_placed or header.format == "NIfTI"
         is_photo = len(self.image.shape) == 2 and not has_place
@@ -69,7 +69,7 @@ class ResultFiles:
         if kind == "overview":
             write_png(path, plots.overview(result, title=self.image.path.name))
         elif kind == "cutout":
-            write_cutout(path, self.image, result.mask)
+            write_cutout(path, self.image, result.mask if self.cutout == "hard" else result.alpha())
         else:
             self._array_writer(path)(path, getattr(result, kind))
 
@@ -87,7 +87,7 @@ def write_result(
     *,
     stem: str | None = None,
     overview: bool = True,
-    cutout: bool = False,
+    cutout: Cutout = False,
     overwrite: bool = False,
 ) -> dict[str, Path]:
     """Write STEM_mask, STEM_probability and, on request, STEM_overview and STEM_cutout.
@@ -105,6 +105,8 @@ def write_result(
         Made if it is missing.
     stem : str, optional
         By default the image's.
+    cutout : bool or "hard"
+        True gives the soft edge of `result.alpha()`, and "hard" that of the mask.
     overwrite : bool
         Also replace files that pam_seg did not write for this image, or that have changed since.
         Otherwise those raise FileExistsError.
