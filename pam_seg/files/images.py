@@ -64,6 +64,12 @@ class ImageFile:
         return image_stem(self.path)
 
     @property
+    def directions(self) -> str:
+        """Where in a patient each axis points, such as "RAS"; empty unless this is a scan."""
+        known = dict(zip("XYZ", self.header.geometry.directions, strict=False))
+        return "".join(map(known.__getitem__, self.axes)) if {*self.axes} <= {*known} else ""
+
+    @property
     def colours(self) -> np.ndarray:
         """`pixels` without alpha, as a plain array."""
         return np.asarray(self.pixels[..., :-1] if self.has_alpha else self.pixels)

@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from pam_seg.segmentation.images.windows import bounding_window, shape_of
+from pam_seg.segmentation.images.windows import grown as grown_window
+
 FOREGROUND = "#19d15a"
 BACKGROUND = "#ff3b47"
 BOX = "#35c3ff"
@@ -28,16 +31,51 @@ UNCERTAINTY_RAMP = _ramp("0d0b14", "4d1670", "b3367a", "f8855f", "fdf5c4")
 
 def value_range(image: np.ndarray) -> tuple[float, float]:
     """Return the values to show as black and white, for an image with channels last."""
-    if image.dtype == np.uint8 and image.shape[-1] in (3, 4):
+    if _is_photo(image):
         return 0.0, 255.0
     shown = image[..., :3]
-    axes = shown.ndim - 1
-    stride = max(1, round((shown[..., 0].size / 30_000) ** (1 / axes)))
-    values = shown[(slice(None, None, stride),) * axes].astype(float)
+    values = shown[_lattice(shown.shape[:-1])].astype(float)
     low, high = np.percentile(values, [0.2, 99.8])
     if low == high:  # a few specks on a flat ground
         low, high = float(shown.min()), float(shown.max())
     return (low, high) if low < high else (low - abs(low) - 1, low + abs(low) + 1)
+
+
+def object_range(image: np.ndarray, mask: np.ndarray) -> tuple[float, float]:
+    """Return `value_range`, or a narrower one if that would flatten the object in `mask`.
+
+    Air and bone would leave an organ of a CT a few greys away from its neighbours.
+    """
+    low, high = value_range(image)
+    if _is_photo(image) or (tight := bounding_window(mask)) is None:
+        return low, high
+    window = grown_window(tight, np.array(shape_of(tight)) // 4 + 2, mask.shape)
+    lattice = _lattice(shape_of(window))
+    values, inside = image[window][lattice][..., :3], mask[window][lattice]
+    if inside.all() or not inside.any():
+        return low, high
+    # All of the object, but only what is usual around it.
+    ends = [
+        *np.percentile(values[inside].astype(float), [2, 98]),
+        *np.percentile(values[~inside].astype(float), [35, 65]),
+    ]
+    margin = np.ptp(ends) / 2
+    own = float(min(ends) - margin), float(max(ends) + margin)
+    is_flattened = 2 * (own[1] - own[0]) < high - low
+    is_clipped = max(ends) > high + margin or min(ends) < low - margin  # a speck, far brighter
+    if margin and is_clipped:
+        return float(min(low, *ends)), float(max(high, *ends))
+    return own if margin and is_flattened else (low, high)
+
+
+def _is_photo(image: np.ndarray) -> bool:
+    return image.dtype == np.uint8 and image.shape[-1] in (3, 4)
+
+
+def _lattice(shape: tuple[int, ...]) -> tuple[slice, ...]:
+    """Return the index of some 30,000 pixels, evenly spread."""
+    stride = max(1, round((np.prod(shape) / 30_000) ** (1 / len(shape))))
+    return (slice(None, None, stride),) * len(shape)
 
 
 def to_rgb(plane: np.ndarray, limits: tuple[float, float]) -> np.ndarray:

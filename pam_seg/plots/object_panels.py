@@ -45,14 +45,17 @@ def boxed(
     base: Image.Image, boxes: Sequence[Box], plane: Plane, shape: tuple[int, ...]
 ) -> Image.Image:
     """Return `base` with the frames of the boxes that reach `plane` of a grid of `shape`."""
-    picture, axes = base.copy(), [axis for axis in range(len(shape)) if axis != plane.axis]
+    picture, axes = base.copy(), plane.layout.axes
     draw, (across, down) = (
         ImageDraw.Draw(picture),
         np.divide(base.size, [shape[a] for a in axes][::-1]),
     )
     for box in boxes:
         if plane.axis is None or box[plane.axis].start <= plane.index < box[plane.axis].stop:
-            rows, columns = (box[axis] for axis in axes)
+            rows, columns = (
+                slice(shape[a] - box[a].stop, shape[a] - box[a].start) if flip else box[a]
+                for a, flip in zip(axes, plane.layout.flips, strict=True)
+            )
             left, top = columns.start * across, rows.start * down
             right, bottom = max(columns.stop * across - 1, left), max(rows.stop * down - 1, top)
             draw.rectangle((left, top, right, bottom), outline=look.BOX, width=2)

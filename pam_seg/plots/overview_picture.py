@@ -33,7 +33,9 @@ class _Panel:
     ramp_top: str = "1"
 
 
-def overview(result: Segmentation | Objects, title: str | None = None) -> Image.Image:
+def overview(
+    result: Segmentation | Objects, title: str | None = None, *, directions: str = ""
+) -> Image.Image:
     """Draw the hints, the outline, the probability and the uncertainty of a result.
 
     A result without samples gets the first two. Of a volume, the slice with the most foreground
@@ -45,6 +47,9 @@ def overview(result: Segmentation | Objects, title: str | None = None) -> Image.
         Objects are shown in colours, with their numbers.
     title : str, optional
         Plain text above the panels.
+    directions : str, optional
+        Where a scan's axes point, such as "RAS", from `ImageFile.directions`. Its slice is then
+        shown upright, with the patient's right on the left.
 
     Returns
     -------
@@ -53,11 +58,12 @@ def overview(result: Segmentation | Objects, title: str | None = None) -> Image.
     """
     shape = result.mask.shape
     spacing = result.spacing
-    plane, hint_plane = _planes(result.mask, result.hints, spacing)
-    height, width = (n * spacing[axis] for axis, n in enumerate(shape) if axis != plane.axis)
+    planes = _planes(result.mask, result.hints, spacing)
+    plane, hint_plane = (replace(p, directions=directions) for p in planes)
+    height, width = (shape[axis] * spacing[axis] for axis in plane.layout.axes)
     columns, size = _layout(width, height, 2 if result.probability is None else 4)
 
-    limits = look.value_range(plane.of(result.image))
+    limits = look.object_range(plane.of(result.image), plane.of(result.mask))
     photo, hint_photo = (
         panels.photo(p.of(result.image), limits, size) for p in (plane, hint_plane)
     )
@@ -102,6 +108,8 @@ def overview(result: Segmentation | Objects, title: str | None = None) -> Image.
         facts.append(f"expected IoU {result.expected_iou:.2f}")
     if plane.axis is not None:
         facts.append(f"slice {plane.index} along axis {plane.axis}")
+    if directions:
+        facts.append(plane.layout.words)
     return _page(shown, columns, title or "Segmentation", "  \N{MIDDLE DOT}  ".join(facts))
 
 
@@ -178,7 +186,8 @@ def _page(shown: list[_Panel], columns: int, title: str, subtitle: str) -> Image
     )
     draw = ImageDraw.Draw(page)
     draw.text((_MARGIN, _MARGIN - 4), _shortened(title, _font(21), room), look.INK, _font(21))
-    draw.text((_MARGIN, _MARGIN + 25), subtitle, look.FAINT_INK, _font(13))
+    size = next((n for n in (13, 12, 11, 10) if _font(n).getlength(subtitle) <= room), 9)
+    draw.text((_MARGIN, _MARGIN + 25), subtitle, look.FAINT_INK, _font(size))
     for number, panel in enumerate(shown):
         row, column = divmod(number, columns)
         x, y = _MARGIN + column * pitch[0], _MARGIN + _HEADER + row * pitch[1]

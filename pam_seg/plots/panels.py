@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from pam_seg.plots import look
+from pam_seg.plots.upright import Layout, layout
 
 if TYPE_CHECKING:
     from pam_seg.segmentation import Hints
@@ -21,20 +22,31 @@ _DOT_RADIUS = 4
 
 @dataclass(frozen=True)
 class Plane:
-    """A 2-D image (`axis` is None) or one slice of a volume, perhaps cropped to a `window`."""
+    """A 2-D image (`axis` is None) or one slice of a volume, perhaps cropped to a `window`.
+
+    With the `directions` of a scan's axes, it is turned upright.
+    """
 
     axis: int | None = None
     index: int = 0
     window: tuple[slice, ...] = ()
+    directions: str = ""
+
+    @property
+    def layout(self) -> Layout:
+        """Which axes run down and across."""
+        return layout(2 if self.axis is None else 3, self.axis, self.directions)
 
     def of(self, array: np.ndarray) -> np.ndarray:
         """Return a view of this part of `array`."""
         whole = array if self.axis is None else np.moveaxis(array, self.axis, 0)[self.index]
-        return whole[self.window]
+        (down, across), flips, _ = self.layout
+        whole = whole.swapaxes(0, 1) if down > across else whole
+        return whole[tuple(np.s_[:: -1 if flip else 1] for flip in flips)][self.window]
 
     def borders(self, shape: tuple[int, ...]) -> list[tuple[bool, bool]]:
         """Tell, for rows and for columns, whether the first and the last are the image's own."""
-        lengths = [length for axis, length in enumerate(shape) if axis != self.axis]
+        lengths = [shape[axis] for axis in self.layout.axes]
         sides = self.window or [slice(0, length) for length in lengths]
         return [(s.start == 0, s.stop == n) for s, n in zip(sides, lengths, strict=True)]
 

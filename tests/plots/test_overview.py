@@ -2,13 +2,15 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import nibabel
 import numpy as np
 import pytest
-from PIL import ImageColor
+from PIL import Image, ImageColor
 
 import pam_seg as ps
 from pam_seg.plots import look
 from pam_seg.plots.overview_picture import _planes
+from pam_seg.plots.panels import Plane
 
 
 def made_up(shape, channels=1, dtype=np.uint8, samples=True, spacing=None, **hints):
@@ -93,6 +95,42 @@ def test_a_volume_is_cut_where_it_was_marked_and_where_the_object_is_largest():
     plane, hint_plane = _planes(mask, ps.Hints(marks), (1, 1, 1))
     assert (plane.axis, plane.index, hint_plane.index) == (2, 6, 4)
     assert _planes(mask, ps.Hints(), (1, 3, 1))[0].axis == 1
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_a_scan_looks_the_same_however_it_is_stored(axis):
+    # Stored as SPL, it is flipped and turned against RAS.
+    ras = made_up((12, 14, 16), spacing=tuple(1.0 + (a == axis) for a in range(3)))
+    ras.mask[:] = False
+    ras.mask[8:11, 9:13, 11:15][(slice(None),) * axis + (1,)] = True
+    spl = SimpleNamespace(**vars(ras) | {"spacing": ras.spacing[::-1]})
+    for name in "image", "mask", "probability", "uncertainty":
+        setattr(spl, name, getattr(ras, name)[::-1, ::-1].swapaxes(0, 2))
+    first, second = (
+        np.asarray(ps.plots.overview(result, directions=codes))[70:]
+        for result, codes in ((ras, "RAS"), (spl, "SPL"))
+    )
+    np.testing.assert_array_equal(first, second)
+    # Right, anterior and superior are all at the top or on the left.
+    assert Plane(axis, 0, directions="RAS").of(np.indices((2, 2, 2)).sum(0))[0, 0] == 2
+
+
+def test_the_outputs_of_a_nifti_are_upright(tmp_path):
+    result = made_up((12, 14, 5), samples=False)
+    scan = nibabel.Nifti1Image(result.image[..., 0], np.diag([-1, 1, 1, 1]))
+    nibabel.save(scan, tmp_path / "a.nii")
+    path = ps.files.write_result(result, ps.files.read_image(tmp_path / "a.nii"), tmp_path)
+    expected = ps.plots.overview(result, "a.nii", directions="LAS")
+    np.testing.assert_array_equal(Image.open(path["overview"]), expected)
+
+
+def test_an_organ_stands_out_beside_air_and_bone():
+    radius = np.hypot(*(np.indices((100, 100)) - 50))
+    ct = np.select([radius < 15, radius < 40, radius < 44], [100, 40, 1200], -1000)
+    ct = (ct + np.random.default_rng(0).normal(0, 8, ct.shape))[..., None]
+    greys = look.to_rgb(ct, look.object_range(ct, radius < 15))[..., 0]
+    assert greys[radius < 15].mean() - greys[(radius > 15) & (radius < 40)].mean() > 80
+    assert look.object_range(ct, radius < 44) == look.value_range(ct)
 
 
 def test_matplotlib_is_not_imported():

@@ -29,6 +29,8 @@ class Geometry:
         False also if `affine` is only what programs write when they have no place to give.
     crs : int or None
         The EPSG code of a map's coordinate system.
+    directions : str
+        Where in a patient X, Y and Z point, such as "RAS"; empty unless the file is a scan.
     """
 
     steps: dict[str, float] = field(default_factory=dict)
@@ -36,6 +38,7 @@ class Geometry:
     affine: np.ndarray | None = None
     is_placed: bool = False
     crs: int | None = None
+    directions: str = ""
 
     def spacing(self, axes: str) -> tuple[float, ...] | None:
         """Return the steps along `axes`, or None unless all are known. Time has no length."""

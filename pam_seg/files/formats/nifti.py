@@ -57,7 +57,9 @@ def _geometry(volume: Any) -> Geometry:
         return Geometry(dict(zip("XYZ", map(float, header.get_zooms()), strict=False)), unit)
     # Scripts save arrays under the identity when they have no geometry to give.
     is_placed = (header["qform_code"] or header["sform_code"]) and np.any(affine != np.eye(4))
-    return Geometry(steps, unit, affine, bool(is_placed))
+    codes = nibabel.aff2axcodes(affine)[: volume.ndim]
+    directions = "".join(map(str, codes)) if all(codes) else ""
+    return Geometry(steps, unit, affine, bool(is_placed), directions=directions)
 
 
 def _write(source: Any, path: Path, values: np.ndarray) -> None:

@@ -67,7 +67,8 @@ class ResultFiles:
 
     def _write(self, kind: str, result: "segmentation.Segmentation", path: Path) -> None:
         if kind == "overview":
-            write_png(path, plots.overview(result, title=self.image.path.name))
+            title, directions = self.image.path.name, self.image.directions
+            write_png(path, plots.overview(result, title, directions=directions))
         elif kind == "cutout":
             write_cutout(path, self.image, result.mask if self.cutout == "hard" else result.alpha())
         else:
