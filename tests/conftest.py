@@ -2,7 +2,6 @@ import os
 import signal
 
 import pytest
-import pytest
 from hypothesis import settings
 
 os.environ["MPLBACKEND"] = "agg"
