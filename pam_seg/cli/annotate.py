@@ -38,7 +38,12 @@ def annotate(
         output.print_note(f"Going on from the hints in {hints_path}")
         hints = hints if inputs.has_hints else store.saved_hints
     editor = segmentation.Editor(
-        image.pixels, **hints.keywords(), model=chosen, spacing=image.spacing, channel_axis=-1
+        image.pixels,
+        **hints.keywords(),
+        model=chosen,
+        cues=image.cues,
+        spacing=image.spacing,
+        channel_axis=-1,
     )
     if store.saved_hints is not None and inputs.has_hints:
         editor.load_hints(hints_path)  # as an edit, so that undo brings back the options' hints

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
 
 from pam_seg import files, plots, segmentation
 from pam_seg.cli import options, output
@@ -14,7 +14,11 @@ from pam_seg.cli.examples import read_examples
 
 _SCORES, _CHART = "scores.csv", "reliability.png"
 # The other scores are in the JSON and in scores.csv.
-_COLUMNS = "iou", "dice", "error", "boundary_f", "brier", "clicks", "reached", "first_click_iou"
+_COLUMNS = (
+    *("iou", "dice", "error", "boundary_f", "brier"),
+    *("object_f", "found_objects", "true_objects"),
+    *("clicks", "reached", "first_click_iou"),
+)
 
 
 @options.with_inputs
@@ -28,6 +32,11 @@ def evaluate(
     clicks: Annotated[
         bool, Option("--clicks", help="Count the simulated clicks that reach IoU 0.90.")
     ] = False,
+    objects: Annotated[
+        bool, Option("--objects", help="Also match each mask's pieces with the truth's objects.")
+    ] = False,
+    split: options.Split = True,
+    min_area: options.MinArea = 0,
     into: Annotated[
         Path | None,
         Option("-o", "--output", metavar="DIR", help="Write scores.csv and reliability.png here."),
@@ -42,9 +51,15 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Score masks and probabilities against the truth."""
+    objects = objects or min_area > 0 or not split
+    if objects and clicks:
+        raise BadParameter("clicks are counted for one object", param_hint="--objects")
+    pieces: dict[str, Any] = {"objects": objects, "split": split, "min_area": min_area}
     chosen = options.load_model(model)
     with files.dask_executor(scheduler) as executor:
-        found = read_examples(folder, inputs, foreground_value, ignore_value, workers, executor)
+        found = read_examples(
+            folder, inputs, foreground_value, ignore_value, workers, executor, objects
+        )
         if into:
             outputs = files.OutputFolder.open(into, (*found.files, model), overwrite=overwrite)
             source = files.Source.of_folder(folder, into)
@@ -60,7 +75,7 @@ def evaluate(
         result: Any = (
             segmentation.count_clicks(found.examples, **settings)
             if clicks
-            else segmentation.evaluate(found.examples, n_samples=samples, **settings)
+            else segmentation.evaluate(found.examples, n_samples=samples, **pieces, **settings)
         )
     rows = _click_scores(result) if clicks else result.scores
     images = [{"name": name} | scores for name, scores in zip(result.names, rows, strict=True)]

@@ -14,6 +14,7 @@ def read_examples(
     ignore_value: int | None,
     workers: int | None,
     executor: Executor | None,
+    objects: bool = False,
 ) -> "files.ExampleFolder":
     """Read a folder of examples, and name those that are left out."""
     found = files.read_examples(
@@ -21,6 +22,7 @@ def read_examples(
         inputs,
         foreground_value=foreground_value,
         ignore_value=ignore_value,
+        objects=objects,
         workers=workers,
         executor=executor,
         progress=output.progress(),

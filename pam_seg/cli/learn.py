@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, BadParameter, Option
 
 from pam_seg import files, mrf, plots, segmentation
 from pam_seg.cli import options, output
@@ -14,9 +14,23 @@ from pam_seg.cli.examples import read_examples
 
 @options.with_inputs
 def learn(
-    folder: options.Folder,
+    given: Annotated[
+        list[Path],
+        Argument(
+            metavar="FOLDER",
+            help="A folder with images/ and truth/. With --strokes: images, or folders of them.",
+        ),
+    ],
     path: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The JSON to write.")],
     inputs: "files.Inputs",
+    strokes: Annotated[
+        Path | None,
+        Option(
+            metavar="PATH",
+            help="Learn from a few strokes instead of true masks: labels 1 and 2, or green and "
+            "red. A folder paired by stem, or one file. Unpainted images are passed over.",
+        ),
+    ] = None,
     base: Annotated[
         Path | None,
         Option(
@@ -33,18 +47,35 @@ def learn(
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
-    """Learn a model from images and their true masks.
+    """Learn a model from images and their true masks, or a few strokes.
 
     Give hints of the kind that you will give to `segment`. Without hints the model is fully
     automatic. A plot of the moment gaps goes beside the model.
     """
+    if strokes is None and len(given) > 1:
+        raise BadParameter("give one folder with images/ and truth/, or images with --strokes")
+    if strokes is not None and (foreground_value, ignore_value) != (None, None):
+        raise BadParameter("name their labels with --scribble-values", param_hint="--strokes")
     plot = path.with_name(f"{path.stem}_gaps.png")
     base_model = options.load_model(base)
     with files.dask_executor(scheduler) as executor, warnings.catch_warnings():
         warnings.simplefilter("ignore", mrf.NotConvergedWarning)  # Said below, in plain words.
-        found = read_examples(folder, inputs, foreground_value, ignore_value, workers, executor)
+        if strokes is None:
+            found = read_examples(
+                given[0], inputs, foreground_value, ignore_value, workers, executor
+            )
+        else:
+            found = files.read_strokes(
+                given,
+                strokes,
+                inputs,
+                workers=workers,
+                executor=executor,
+                progress=output.progress(),
+            )
+            output.print_failures(found.failures)
         outputs = files.OutputFolder.open(path.parent, (*found.files, base), overwrite=overwrite)
-        source = files.Source.of_folder(folder, path.parent)
+        source = files.Source.of_folder(strokes or given[0], path.parent)
         outputs.require_free((path.name, plot.name), source)
         model = segmentation.fit(
             found.examples,

@@ -12,6 +12,8 @@ from pam_seg import files, segmentation
 
 T = TypeVar("T")
 
+_SEVERAL = "labels", "points", "background_label", "unmarked_label"
+
 Folder = Annotated[Path, Argument(metavar="FOLDER", help="A folder with images/ and truth/.")]
 ModelFile = Annotated[
     Path | None,
@@ -33,6 +35,11 @@ Overwrite = Annotated[
     Option("--overwrite", help="Also replace files that were edited, or made from something else."),
 ]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
+Split = Annotated[bool, Option(help="With --objects: part those that touch.")]
+MinArea = Annotated[
+    float,
+    Option(min=0, metavar="SIZE", help="With --objects: drop smaller ones, in the file's units."),
+]
 ForegroundValue = Annotated[
     int | None, Option(metavar="N", help="The truth's foreground value; by default all but 0.")
 ]
@@ -72,8 +79,37 @@ def _inputs(
         Option(metavar="X0,Y0,X1,Y1", help="Pixels, end-exclusive. For a volume append ,Z0,Z1."),
     ] = None,
     boxes: Annotated[
-        list[Path] | None, Option(metavar="TABLE", help="A CSV table of name, x0, y0, x1, y1.")
+        list[Path] | None,
+        Option(
+            metavar="PATH", help="A CSV table of name, x0, y0, x1, y1; COCO, YOLO or VOC files."
+        ),
     ] = None,
+    click: Annotated[
+        list[str] | None, Option(metavar="X,Y[,Z]", help="A pixel of the object; may be repeated.")
+    ] = None,
+    not_click: Annotated[
+        list[str] | None,
+        Option("--not", metavar="X,Y[,Z]", help="A pixel of the background; may be repeated."),
+    ] = None,
+    labels: Annotated[
+        list[Path] | None, _hint("Strokes painted with each object's number.")
+    ] = None,
+    points: Annotated[
+        list[Path] | None,
+        Option(metavar="TABLE", help="A CSV table of name, x, y: a point in each object."),
+    ] = None,
+    cue: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=PATH", help="A cue of your own, as a file or a folder; may be repeated."
+        ),
+    ] = None,
+    background_label: Annotated[
+        int | None, Option(metavar="N", help="The value in --labels that marks background.")
+    ] = None,
+    unmarked_label: Annotated[
+        int, Option(metavar="N", help="The value in --labels that marks nothing.")
+    ] = 0,
     scribble_values: Annotated[
         str | None, Option(metavar="FG,BG", help="The scribbles' two labels, if not 1,2.")
     ] = None,
@@ -91,6 +127,7 @@ def _inputs(
         int | None, Option(min=0, metavar="N", help="Which image of a TIFF that holds several.")
     ] = None,
 ) -> "files.Inputs":
+    corners = _each(box, (4, 6), "--box", "X0,Y0,X1,Y1 or X0,Y0,X1,Y1,Z0,Z1")
     words: dict[str, Any] = {"auto": "auto", "none": None}
     axis = channel_axis.lower()
     return files.Inputs(
@@ -99,9 +136,14 @@ def _inputs(
         foreground=_one(foreground, "--foreground"),
         background=_one(background, "--background"),
         probability=_one(probability, "--probability"),
-        box=_numbers(
-            _one(box, "--box"), float, (4, 6), "--box", "X0,Y0,X1,Y1 or X0,Y0,X1,Y1,Z0,Z1"
-        ),
+        labels=_one(labels, "--labels"),
+        box=corners[0] if len(corners) == 1 else corners or None,
+        click=_each(click, (2, 3), "--click", "X,Y or X,Y,Z"),
+        not_click=_each(not_click, (2, 3), "--not", "X,Y or X,Y,Z"),
+        points=_one(points, "--points"),
+        cues=_cues(cue or []),
+        background_label=background_label,
+        unmarked_label=unmarked_label,
         boxes=_one(boxes, "--boxes"),
         scribble_values=_numbers(scribble_values, int, (2,), "--scribble-values", "FG,BG"),
         reuse_hints=reuse_hints,
@@ -116,6 +158,23 @@ def _one(values: list[T] | None, option: str) -> T | None:
     if values and len(values) > 1:
         raise BadParameter(f"it is given {len(values)} times; give it once", param_hint=option)
     return values[0] if values else None
+
+
+def _each(texts: list[str] | None, counts: tuple[int, ...], option: str, form: str) -> Any:
+    return tuple(_numbers(text, float, counts, option, form) for text in texts or ())
+
+
+def _cues(texts: list[str]) -> dict[str, Path] | None:
+    cues = {}
+    for text in texts:
+        name, _, path = text.partition("=")
+        if not name or not path or name in cues:
+            fault = (
+                f"{name!r} is given twice" if name in cues else f"expected NAME=PATH; got {text!r}"
+            )
+            raise BadParameter(fault, param_hint="--cue")
+        cues[name] = Path(path).expanduser()  # Not every shell expands a ~ after the =.
+    return cues or None
 
 
 def _axis_number(text: str) -> int:
@@ -140,12 +199,14 @@ def _numbers(
     return numbers
 
 
-def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
+def with_inputs(command: Callable[..., None], several: bool = False) -> Callable[..., None]:
     """Show the hint and image options in place of a command's `inputs` parameter.
 
-    The command receives their values as one `files.Inputs`.
+    The command receives their values as one `files.Inputs`. Only with `several` does it get the
+    options that make sense for several objects alone.
     """
-    shared = inspect.signature(_inputs).parameters
+    every = inspect.signature(_inputs).parameters
+    shared = {name: option for name, option in every.items() if several or name not in _SEVERAL}
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
@@ -160,3 +221,6 @@ def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+with_object_inputs = functools.partial(with_inputs, several=True)

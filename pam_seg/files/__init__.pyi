@@ -5,6 +5,7 @@ from .batch.segmenting import Batch as Batch
 from .batch.segmenting import segment_files as segment_files
 from .examples.folder import ExampleFolder as ExampleFolder
 from .examples.folder import read_examples as read_examples
+from .examples.strokes import read_strokes as read_strokes
 from .examples.truth import read_truth as read_truth
 from .hints.inputs import Inputs as Inputs
 from .images import ImageFile as ImageFile

@@ -2,11 +2,11 @@
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from pam_seg.files.formats import read_header
 from pam_seg.files.formats.header import Decoded, Header
 from pam_seg.files.formats.limits import require_within_limits
 from pam_seg.segmentation.channel_axis import ChannelAxis, resolve_channel_axis
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class ImageFile:
         A letter for each spatial axis, as in `Header`.
     digest : str
         Tells this image from any other, whatever their names.
+    cues : dict
+        The user's cues by name, if `Inputs` read any with the image.
     """
 
     path: Path
@@ -52,6 +56,7 @@ class ImageFile:
     axes: str
     header: Header = field(repr=False)
     digest: str = field(default="", repr=False)
+    cues: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -90,10 +95,21 @@ class ImageFile:
             return top
         return 2**bits - 1 if self.colours.max() < 2**bits else top
 
+    @property
+    def size_unit(self) -> str:
+        """What areas or volumes are measured in, such as "pixels" or "mm^3"."""
+        if self.unit is None and set(self.spacing or [1]) == {1}:
+            return "pixels" if len(self.shape) == 2 else "voxels"
+        return f"{self.unit or 'units'}^{len(self.shape)}"
+
+    def xyz(self, values: Iterable[T]) -> tuple[T, ...]:
+        """Put one value for each axis from the array's order into X, Y, Z, or back again."""
+        return tuple(values)[:: 1 if self.axes.startswith("XY") else -1]
+
     def segmenter(self, model: "segmentation.Model | None" = None) -> "segmentation.Segmenter":
-        """Prepare to segment this image, with its spacing."""
+        """Prepare to segment this image, with its spacing and cues."""
         return segmentation.Segmenter(
-            self.pixels, model=model, spacing=self.spacing, channel_axis=-1
+            self.pixels, model=model, cues=self.cues, spacing=self.spacing, channel_axis=-1
         )
 
 

@@ -176,7 +176,7 @@ def test_names_stay_text_on_the_terminal(run, discs):
         ("images/a.png --box 1,1,9,9 --model boxes.csv", 1, "boxes.csv"),
         ("images/a.png --box 1,1,9,9 --spacing 0,1", 1, "positive"),
         ("images/a.png --box 1,1,nan,9", 1, "X1 = nan"),
-        ("images --box 1,1,9,9 --box 2,2,8,8", 2, "--box: it is given 2 times"),
+        ("images --boxes a.csv --boxes b.csv", 2, "--boxes: it is given 2 times"),
         ("images --scribbles scribbles --scribbles truth", 2, "--scribbles: it is given 2 times"),
         ("images --box 1,1,9,9 -o boxes.csv/out", 1, "cannot write in"),
         ("images/a.png --scribbles truth", 1, "with --scribble-values FG,BG, or give"),

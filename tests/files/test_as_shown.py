@@ -188,6 +188,7 @@ def test_missing_pixels_do_not_dilute_the_uncertainty():
     result = SimpleNamespace(
         mask=MASK, spacing=(1, 1), hints=Hints(), uncertainty=doubt, area=lambda _: (1, 2, 3)
     )
+    result.expected_iou = 0.9
     assert measure(result, read_image("a.tif"))["mean_uncertainty"] == 0.5
 
 

@@ -56,9 +56,9 @@ def test_summary_puts_the_least_certain_first_and_keeps_names_as_text():
     batch = run(progress=lambda done, total: seen.append((done, total)))
     *rows, failed = summary()
     assert {row["name"] for row in rows} == {"a", "'=1+1", "c"}
-    uncertainty = [float(row["mean_uncertainty"]) for row in rows]
-    assert uncertainty == sorted(uncertainty, reverse=True)
-    assert uncertainty == [report.mean_uncertainty for report in batch.reports]
+    expected = [float(row["expected_iou"]) for row in rows]
+    assert expected == sorted(expected)
+    assert expected == [report.expected_iou for report in batch.reports]
     assert failed["error"] == batch.failures[0].message
     assert seen[-1] == (4, 4)
     assert Path("out/summary.csv").read_bytes().startswith(codecs.BOM_UTF8)

@@ -297,10 +297,10 @@ def test_box_tables(photo, text):
     ("text", "message"),
     [
         ("name,x0,y0,x1,y1\nother,4,2,75,30\n", "no row named 'photo'"),
-        ("name,x0,y0,x1,y1\nphoto,4,2,75,30\nphoto,5,2,75,30\n", "on lines 2 and 3"),
+        ("name,x0,y0,x1,y1\nphoto,4,2,75,30\nphoto,5,2,75,30\n", "exactly one object"),
         ("name,x0,y0,x1,y1\nphoto,40,2,20,30\n", "not a width and a height"),
         ("name,x0,y0,x1,y1\nphoto,4,2,,30\n", "line 2, column 'x1'"),
-        ("name,x,y,width,height\nphoto,4,2,75,30\n", "no column 'x0'"),
+        ("name,x,y,size\nphoto,4,2,75\n", "needs the columns x0, y0"),
     ],
 )
 def test_faulty_box_tables(photo, text, message):

@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from pam_seg import segmentation
 from pam_seg._util.atomic import atomic_path
@@ -27,7 +28,7 @@ class Record:
     made_from : dict
         The digests of the image and the hint files, and every setting that shapes the result.
     model : (str, str)
-        The kind and the digest of the model.
+        The kind and the digest of the model. The kind is "any" if each object chose a shipped one.
     digests : dict
         Those of the outputs, by kind.
     """
@@ -60,6 +61,25 @@ class Record:
             path.is_file() and file_digest(path) == self.digests.get(kind)
             for kind, path in self.report.outputs.items()
         )
+
+
+def save_share(folder: Path, stem: str, share: dict[str, Any]) -> None:
+    """Keep an image's share of the files that cover all objects of a folder."""
+    _share_path(folder, stem).parent.mkdir(parents=True, exist_ok=True)
+    with atomic_path(_share_path(folder, stem)) as partial:
+        partial.write_text(json.dumps(share))
+
+
+def load_share(folder: Path, stem: str) -> dict[str, Any] | None:
+    """Return what `save_share` kept, or None if it is lost."""
+    try:
+        return json.loads(_share_path(folder, stem).read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def _share_path(folder: Path, stem: str) -> Path:
+    return folder / RECORDS / "objects" / f"{stem}.json"
 
 
 def finished_reports(folder: Path) -> list[ImageReport]:

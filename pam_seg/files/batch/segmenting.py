@@ -3,10 +3,10 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -14,11 +14,14 @@ from pam_seg import segmentation
 from pam_seg._util.attempts import Failed
 from pam_seg._util.keywords import for_caller
 from pam_seg._util.progress import Progress
+from pam_seg.files.batch.collected import COLLECTED, collected_writers
+from pam_seg.files.batch.listing import image_files
+from pam_seg.files.batch.object_options import ObjectOptions
 from pam_seg.files.batch.records import finished_reports, model_digest
 from pam_seg.files.batch.reports import FailedImage, ImageReport, least_certain_first, write_summary
 from pam_seg.files.batch.scheduling import run_tasks
 from pam_seg.files.batch.task import ImageTask
-from pam_seg.files.folders import fold, image_stem, list_images
+from pam_seg.files.folders import fold, image_stem
 from pam_seg.files.hints.inputs import Inputs, PathLike
 from pam_seg.files.outputs.cutout import Cutout
 from pam_seg.files.outputs.ownership import OutputFolder
@@ -36,14 +39,18 @@ class Batch:
     reports : list of ImageReport
         The finished images, least certain first.
     failures : list of FailedImage
-        summary.csv is among them if it could not be written.
+        A file for the whole folder, such as summary.csv, is among them if it could not be written.
     summary : Path or None
         The table of every result in the folder; None for a lone image.
+    collected : dict
+        The paths of the files that cover all objects in the folder: "objects" (the table), "coco"
+        and "classes" (YOLO's names).
     """
 
     reports: list[ImageReport]
     failures: list[FailedImage]
     summary: Path | None
+    collected: dict[str, Path] = field(default_factory=dict)
 
 
 def segment_files(
@@ -55,6 +62,10 @@ def segment_files(
     n_samples: int = segmentation.DEFAULT_SAMPLES,
     overview: bool = True,
     cutout: Cutout = False,
+    objects: bool = False,
+    split: bool = True,
+    min_area: float = 0,
+    export: str | Iterable[str] = (),
     resume: bool = False,
     overwrite: bool = False,
     rng: int = 0,
@@ -78,6 +89,11 @@ def segment_files(
         As in `segment`. Every image gets the seed `rng`, so a result is the same in any batch.
     overview, cutout
         As in `write_result`.
+    objects, split, min_area
+        Take each mask apart, as `Segmentation.objects` does. That, hints for several objects, or
+        `export` adds a STEM_labels for each image, and one objects.csv.
+    export : "coco", "yolo" or "geojson", or several of these
+        Also write the objects in that format.
     resume : bool
         Skip an image whose outputs are intact and were made from the same image, hints, model
         and settings.
@@ -94,17 +110,20 @@ def segment_files(
     inputs, folder = inputs or Inputs(), Path(folder).absolute()
     if model is None and not inputs.has_hints:
         raise ValueError(
-            "give a hint (`scribbles=`, `box=`, `boxes=`, `trimap=`, `foreground=` or "
-            "`probability=`), or a `model=` that was trained without hints"
+            "give a hint (`click=`, `scribbles=`, `box=`, `boxes=`, `points=`, `labels=`, "
+            "`trimap=`, `foreground=` or `probability=`), or a `model=` that needs none, "
+            "which `learn` makes from true masks or from `strokes=`"
         )
-    given = [images] if isinstance(images, str | os.PathLike) else images
-    paths = _image_files([Path(path).absolute() for path in given], inputs)
+    formats = (export,) if isinstance(export, str) else tuple(export)
+    options = ObjectOptions.of(inputs, objects, split, min_area, formats)
+    paths = image_files(images, inputs)
+    inputs.require_suited(paths)
     outputs = OutputFolder.open(folder, (*paths, *inputs.hint_files(paths)), overwrite=overwrite)
     # Asked first: release 0.1.0's summary is known by records that the work will change.
     wants_summary = outputs.is_ours(_SUMMARY, WHOLE_FOLDER) or len(paths) > 1
 
     digest = None if model is None else model_digest(model)
-    settings = outputs, model, digest, n_samples, rng, overview, cutout, resume
+    settings = outputs, model, digest, n_samples, rng, overview, cutout, resume, options
     tasks, failures = [], []
     for path, stem in zip(paths, _distinct_stems(paths), strict=True):
         try:
@@ -113,13 +132,8 @@ def segment_files(
             failures.append(FailedImage.of(path, str(error)))
     reports, failed = _run(tasks, workers, executor, progress)
     failures = sorted(failures + failed, key=lambda failure: failure.image)
-    if not wants_summary:
-        return Batch(reports, failures, None)
-    try:
-        _summarise(outputs, failures)
-    except OSError as error:  # The results stand, as when a spreadsheet holds the table open.
-        return Batch(reports, [*failures, FailedImage.of(folder / _SUMMARY, str(error))], None)
-    return Batch(reports, failures, folder / _SUMMARY)
+    written = _write_for_folder(outputs, failures, wants_summary)
+    return Batch(reports, failures, written.pop("summary", None), written)
 
 
 def _run(
@@ -140,32 +154,27 @@ def _run(
     return least_certain_first(reports), failures
 
 
-def _summarise(outputs: OutputFolder, failures: list[FailedImage]) -> None:
+def _write_for_folder(
+    outputs: OutputFolder, failures: list[FailedImage], wants_summary: bool
+) -> dict[str, Path]:
+    """Write the files that cover all results, adding to `failures` those that cannot be."""
     failed = {failure.image for failure in failures}
     reports = [report for report in finished_reports(outputs.path) if report.image not in failed]
-    write = partial(write_summary, reports=reports, failures=failures)
-    outputs.write({_SUMMARY: write}, WHOLE_FOLDER)
-
-
-def _image_files(given: list[Path], inputs: Inputs) -> list[Path]:
-    """Expand folders, leaving out the hints and the earlier outputs that lie among the images."""
-    paths = []
-    for path in given:
-        if not path.is_dir():
-            paths.append(path)
-            continue
-        earlier = {
-            output for report in finished_reports(path) for output in report.outputs.values()
-        }
-        listed = [image for image in list_images(path) if image not in earlier]
-        found = inputs.without_hint_files(listed)
-        if not found:
-            advice = f"; did you mean {path / 'images'}?" * (path / "images").is_dir()
-            raise ValueError(f"{path} holds no images{advice}")
-        paths += found
-    if not paths:
-        raise ValueError("no images were given")
-    return list(dict.fromkeys(paths))
+    writers: dict[str, Callable[[Path], None]] = collected_writers(outputs.path, reports)
+    if wants_summary:
+        writers["summary"] = partial(write_summary, reports=reports, failures=list(failures))
+    written = {}
+    for kind, name in (COLLECTED | {"summary": _SUMMARY}).items():
+        try:
+            if kind in writers:
+                outputs.write({name: writers[kind]}, WHOLE_FOLDER)
+                written[kind] = outputs.path / name
+            elif kind in COLLECTED and outputs.is_ours(name, WHOLE_FOLDER):
+                outputs.write({}, WHOLE_FOLDER, outdated=[name])
+        except (OSError, ValueError) as error:
+            # The results stand, as when a spreadsheet holds the table open.
+            failures.append(FailedImage.of(outputs.path / name, str(error)))
+    return written
 
 
 def _distinct_stems(images: list[Path]) -> list[str]:

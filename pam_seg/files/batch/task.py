@@ -1,22 +1,33 @@
 """Segment one file of a batch, in this process or on a cluster's worker."""
 
+import hashlib
 import time
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from pam_seg import segmentation
 from pam_seg._util.progress import Progress
-from pam_seg.files.batch.records import Record, model_digest
-from pam_seg.files.batch.reports import ImageReport, measure
+from pam_seg.files.annotations.listing import Listing
+from pam_seg.files.batch.object_options import ObjectOptions
+from pam_seg.files.batch.records import Record, load_share, model_digest, save_share
+from pam_seg.files.batch.reports import ImageReport, counted, measure
 from pam_seg.files.digests import file_digest
 from pam_seg.files.formats import read_header
 from pam_seg.files.hints.inputs import Inputs
-from pam_seg.files.images import naming
+from pam_seg.files.images import ImageFile, naming
 from pam_seg.files.outputs.cutout import Cutout
 from pam_seg.files.outputs.ownership import OutputFolder
 from pam_seg.files.outputs.results import ResultFiles
+
+_ANY = "any"  # in place of a kind: each object gets the shipped model for its own hints
+# The records of release 0.1.0 lack these settings, so they are recorded only when they are used.
+_ADDED = {
+    **dict.fromkeys(("labels", "points", "background_label", "objects")),
+    **{"click": (), "not_click": (), "cues": [], "unmarked_label": 0, "listed": {}},
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,7 @@ class ImageTask:
     overview: bool
     cutout: Cutout
     resume: bool
+    objects: ObjectOptions | None = None
 
     def run(self, workers: int | None, progress: Progress = None) -> ImageReport:
         """Write the outputs, unless `resume` finds them current."""
@@ -42,29 +54,61 @@ class ImageTask:
         earlier = Record.load(self.folder.path, self.stem) if self.resume else None
         if earlier is not None and self._is_current(earlier, made_from):
             return replace(earlier.report, image=self.image, skipped=True)
-        image, hints = self.inputs.read(self.image)
+        read = self.inputs.read if self.inputs.is_one_cut else self.inputs.read_objects
+        image, hints = read(self.image)
+        options = self.objects
+        wanted = self.n_samples > 0, self.overview, self.cutout, options is not None
         files = ResultFiles(
-            image, self.folder, self.stem, self.n_samples > 0, self.overview, self.cutout
+            image, self.folder, self.stem, *wanted, options.export if options else ()
         )
         files.require_free()
-        # In two steps, so that the segmenter's cues are freed before sampling needs the memory.
-        result = image.segmenter(self.model).cut(hints)
-        result = result.sampled(self.n_samples, workers=workers, rng=self.rng, progress=progress)
-        outputs = files.write(result)
-        measures = measure(result, image)
+        result, kind = self._segment(image, hints, workers=workers, progress=progress)
+        if options is None:
+            outputs, measures = files.write(result), measure(result, image)
+        else:
+            from pam_seg.files.outputs.objects import ObjectOutputs
+
+            listings = [] if options.pieces else list(self.inputs.listings.values())
+            objects = ObjectOutputs(result, image, listings[0] if listings else Listing())
+            outputs, measures = (
+                files.write(result, objects),
+                measure(result, image) | counted(result),
+            )
+            save_share(self.folder.path, self.stem, objects.for_batch(options.export))
         seconds = round(time.perf_counter() - start, 3)
         report = ImageReport(self.stem, self.image, outputs, **measures, seconds=seconds)
         digests = {kind: file_digest(path) for kind, path in outputs.items()}
-        model = self._model_identity(result.model.kind)
-        Record(report, made_from, model, digests).save(self.folder.path)
+        Record(report, made_from, self._model_identity(kind), digests).save(self.folder.path)
         return report
+
+    def _segment(self, image: ImageFile, hints: Any, **sampling: Any) -> tuple[Any, str]:
+        """Return a `Segmentation`, or `Objects` if those are wanted, and the kind of its model."""
+        sampling |= {"n_samples": self.n_samples, "rng": self.rng}
+        if not self.inputs.is_one_cut:
+            seen = {"cues": image.cues, "spacing": image.spacing, "channel_axis": -1}
+            keywords = hints | seen | sampling
+            return segmentation.segment_objects(image.pixels, model=self.model, **keywords), _ANY
+        # In two steps, so that the segmenter's cues are freed before sampling needs the memory.
+        result = image.segmenter(self.model).cut(hints)
+        if self.objects is None:
+            return result.sampled(**sampling), result.model.kind
+        from pam_seg.segmentation.objects import pieces
+
+        number = None
+        if self.objects.pieces:
+            number = pieces.splitter_for(result, self.objects.split, self.objects.min_area)
+        return pieces.sampled_with_objects(result, number, **sampling)[1], result.model.kind
 
     def _made_from(self) -> dict[str, str]:
         settings = {field.name: getattr(self.inputs, field.name) for field in fields(Inputs)}
         del settings["reuse_hints"]  # It lets a result be made, but does not shape it.
         settings |= {"version": version("pam_seg"), "default_model": self.model is None}
         settings |= {key: getattr(self, key) for key in ("n_samples", "rng", "overview", "cutout")}
-        made_from = {key: repr(value) for key, value in settings.items()}
+        settings |= {"objects": self.objects, "cues": sorted(self.inputs.cues or ())}
+        if self.inputs.listed:
+            settings["listed"] = hashlib.sha256(ascii(self.inputs.listed).encode()).hexdigest()
+        unused = {key for key, default in _ADDED.items() if settings[key] == default}
+        made_from = {key: repr(value) for key, value in settings.items() if key not in unused}
         for kind, path in (self.inputs.paths | {"image": self.image}).items():
             with naming(path):
                 made_from[kind] = file_digest(path)
@@ -76,6 +120,7 @@ class ImageTask:
         return (
             earlier.made_from == made_from
             and earlier.is_intact()
+            and (self.objects is None or load_share(self.folder.path, self.stem) is not None)
             and earlier.model == self._model_identity(earlier.model[0])
         )
 
@@ -85,4 +130,6 @@ class ImageTask:
 
 @cache
 def _shipped_digest(kind: str) -> str:
+    if kind == _ANY:
+        return " ".join(map(_shipped_digest, ("box", "scribbles", "trimap")))
     return model_digest(segmentation.Model.default(kind))

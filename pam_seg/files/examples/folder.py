@@ -1,19 +1,33 @@
 """Read a folder of images with their truth, for learning and scoring."""
 
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from pam_seg import segmentation
 from pam_seg._util.attempts import Failed, attempt_each
 from pam_seg._util.progress import Progress, track
 from pam_seg.files.batch.reports import FailedImage
 from pam_seg.files.batch.scheduling import images_at_once
-from pam_seg.files.examples.truth import read_maybe_empty
+from pam_seg.files.examples.truth import read_instances, read_maybe_empty
 from pam_seg.files.folders import PairedFolder, image_stem, list_images, real
 from pam_seg.files.hints.inputs import Inputs, PathLike
 
 _TRUTH_SUFFIXES = ("truth", "gt", "label", "labels", "seg", "segmentation")
+
+
+class Reader(Protocol):
+    """Reads one example when it is called."""
+
+    @property
+    def inputs(self) -> Inputs: ...
+
+    @property
+    def name(self) -> str: ...
+
+    def __call__(self) -> "segmentation.Example": ...
 
 
 @dataclass(frozen=True)
@@ -25,6 +39,7 @@ class ExampleReader:
     inputs: Inputs
     foreground_value: int | None
     ignore_value: int | None
+    objects: bool = False
 
     @property
     def name(self) -> str:
@@ -41,6 +56,8 @@ class ExampleReader:
             image.pixels,
             truth,
             ignore=ignore,
+            labels=read_instances(self.truth, image, truth) if self.objects else None,
+            cues=image.cues,
             spacing=image.spacing,
             channel_axis=-1,
             name=self.name,
@@ -50,7 +67,7 @@ class ExampleReader:
 
 @dataclass(frozen=True)
 class ExampleFolder:
-    """What `read_examples` found.
+    """What `read_examples` or `read_strokes` found.
 
     Attributes
     ----------
@@ -64,7 +81,7 @@ class ExampleFolder:
         How many of the largest image fit in memory side by side, up to the cores allowed.
     """
 
-    examples: list[ExampleReader]
+    examples: Sequence[Reader]
     failures: list[FailedImage]
     files: set[Path]
     workers: int
@@ -76,6 +93,7 @@ def read_examples(
     *,
     foreground_value: int | None = None,
     ignore_value: int | None = None,
+    objects: bool = False,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: Progress = None,
@@ -89,6 +107,8 @@ def read_examples(
         Where the hints are, if there are any.
     foreground_value, ignore_value
         As in `read_truth`, but `foreground_value` need only occur in some of the files.
+    objects : bool
+        Also read each value or colour of the truth as one object, for `Example.labels`.
     workers, executor, progress
         As in `segment_files`.
 
@@ -100,8 +120,12 @@ def read_examples(
     inputs, folder = inputs or Inputs(), Path(folder).absolute()
     for part in ("images", "truth"):
         if not (folder / part).is_dir():
-            raise FileNotFoundError(f"{folder} must hold images/ and truth/, but has no {part}/")
+            raise FileNotFoundError(
+                f"{folder} must hold images/ and truth/, but has no {part}/. Without true masks, "
+                "`learn` takes the images themselves, and a few strokes on them as `strokes=`"
+            )
     images = inputs.without_hint_files(list_images(folder / "images"))
+    inputs.require_suited(images)
     files = inputs.hint_files(images) | set(map(real, images))
     truths = PairedFolder(folder / "truth", _TRUTH_SUFFIXES, or_mask=True)
 
@@ -111,30 +135,49 @@ def read_examples(
             truth = truths.find(image)
             files.add(real(truth))
             own = inputs.for_image(image)
-            readers[image] = ExampleReader(image, truth, own, foreground_value, ignore_value)
+            readers[image] = ExampleReader(
+                image, truth, own, foreground_value, ignore_value, objects
+            )
         except ValueError as error:
             failures.append(FailedImage.of(image, str(error)))
-    at_once = {image: images_at_once(image, inputs, workers) for image in readers}
-    fitting, any_foreground = min(at_once.values(), default=1), False
-    outcomes = attempt_each(_has_foreground, readers.values(), workers=fitting, executor=executor)
-    for reader, outcome in track(outcomes, len(readers), "Reading", progress):
-        if not isinstance(outcome, Failed):
-            any_foreground |= outcome
-        elif outcome.bug is not None:
-            raise outcome.bug
-        else:
-            failures.append(FailedImage.of(reader.image, outcome.message))
-            del readers[reader.image], at_once[reader.image]
-    failures.sort(key=lambda failure: failure.image)
-    if not readers:
+    classes, at_once = tried(readers, failures, workers, executor, progress)
+    if not classes:
         cause = failures[0].message if failures else "images/ holds no images"
         raise ValueError(f"{folder} has no usable example: {cause}")
-    if foreground_value is not None and not any_foreground:
+    if foreground_value is not None and not any(seen[0] for seen in classes.values()):
         raise ValueError(
             f"no file in {folder / 'truth'} holds {foreground_value}, the `foreground_value=`"
         )
-    return ExampleFolder(list(readers.values()), failures, files, min(at_once.values()))
+    return ExampleFolder([readers[image] for image in classes], failures, files, at_once)
 
 
-def _has_foreground(reader: ExampleReader) -> bool:
-    return bool(reader().truth.any())
+def tried(
+    readers: Mapping[Path, Reader],
+    failures: list[FailedImage],
+    workers: int | None,
+    executor: Executor | None,
+    progress: Progress,
+) -> tuple[dict[Path, tuple[bool, bool]], int]:
+    """Read each image's example once, adding to `failures` those that cannot be read.
+
+    Return whether each of the others knows foreground and background, and how many fit in memory.
+    """
+    at_once = {image: images_at_once(image, own.inputs, workers) for image, own in readers.items()}
+    fitting, classes = min(at_once.values(), default=1), {}
+    outcomes = attempt_each(_classes, readers.items(), workers=fitting, executor=executor)
+    for (image, _), outcome in track(outcomes, len(readers), "Reading", progress):
+        if not isinstance(outcome, Failed):
+            classes[image] = outcome
+        elif outcome.bug is not None:
+            raise outcome.bug
+        else:
+            failures.append(FailedImage.of(image, outcome.message))
+    failures.sort(key=lambda failure: failure.image)
+    in_order = {image: classes[image] for image in readers if image in classes}
+    return in_order, min((at_once[image] for image in classes), default=1)
+
+
+def _classes(item: tuple[Path, Reader]) -> tuple[bool, bool]:
+    example = item[1]()
+    known = example.truth[~example.ignore]
+    return bool(known.any()), not known.all()

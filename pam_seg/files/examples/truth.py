@@ -49,12 +49,33 @@ def read_maybe_empty(
         return (truth, None) if ignore is None else (truth & ~ignore, ignore)
 
 
+def read_instances(path: Path, image: ImageFile, truth: np.ndarray) -> np.ndarray | None:
+    """Number the values or colours that a file holds within its `truth`, from 1.
+
+    None means that it is a plain mask, which does not tell its objects apart.
+    """
+    with naming(path):
+        layer = layers.as_labels(layers.read_layer(path, image))
+    if layer.header.format in layers.LOSSY:
+        return None
+    values = layers.grey_values(layer)
+    if values is None:
+        kinds, numbers = np.unique(layer.colours[truth], axis=0, return_inverse=True)
+    else:
+        kinds, numbers = np.unique(values[truth], return_inverse=True)
+    if len(kinds) < 2:
+        return None
+    labels = np.zeros(image.shape, np.int32)
+    labels[truth] = numbers.ravel() + 1
+    return labels
+
+
 def _classes(
     layer: ImageFile, foreground_value: int | None, ignore_value: int | None
 ) -> tuple[np.ndarray, np.ndarray | None]:
     if foreground_value is None and ignore_value is None:
         values = layers.grey_values(layer)
-        if layer.header.format in ("JPEG", "HEIF", "AVIF"):  # their noise is not zero
+        if layer.header.format in layers.LOSSY:  # their noise is not zero
             return layers.fractions(layer.colours.max(axis=-1), layer) > 0.5, None
         if values is None and layer.colours.shape[-1] != 3:
             raise ValueError(f"it has {layer.colours.shape[-1]} channels; save the foreground's")

@@ -72,5 +72,5 @@ def _write(source: Any, path: Path, values: np.ndarray) -> None:
         header[name] = source.header[name]
     header["pixdim"][:4] = source.header["pixdim"][:4]
     header["xyzt_units"] = source.header["xyzt_units"] & _SPATIAL_UNIT_BITS
-    header["cal_max"] = 1
+    header["cal_max"] = max(values.max(), 1)
     nibabel.save(volume, path)

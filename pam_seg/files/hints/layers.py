@@ -11,6 +11,8 @@ from pam_seg.files.hints.alignment import lined_up
 from pam_seg.files.images import ImageFile, decode_image
 from pam_seg.segmentation.channel_axis import ChannelAxis
 
+#: The formats that change the values which they store.
+LOSSY = ("JPEG", "HEIF", "AVIF")
 # Labels that a NIfTI header has scaled into 8 or 16 bits come back this near to what they were.
 _SCALING_ERROR = 0.1
 # Greys this close, as a share of white, look the same.
@@ -50,6 +52,13 @@ def unknown(layer: ImageFile) -> np.ndarray | None:
     values = layer.colours if layer.indices is None else layer.indices[..., np.newaxis]
     is_zero = ~values.any(axis=-1)
     return None if np.array_equal(missing, is_zero) else missing
+
+
+def require_data(layer: ImageFile, image: ImageFile) -> None:
+    """Refuse a layer of values that has gaps where its image has none."""
+    gaps = unknown(layer)
+    if gaps is not None and np.any(gaps if (missing := image.missing) is None else gaps > missing):
+        raise ValueError(f"it holds NaN or no-data where {image.path.name} has data")
 
 
 def as_labels(layer: ImageFile) -> ImageFile:

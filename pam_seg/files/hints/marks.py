@@ -9,6 +9,7 @@ from pam_seg.files.hints.layers import (
     fractions,
     grey_values,
     holds_only,
+    require_data,
     require_grey,
     unknown,
     visible,
@@ -38,7 +39,8 @@ def scribble_marks(layer: ImageFile, photo: ImageFile, labels: tuple[int, ...] |
     raise ValueError(
         f"it holds {describe(np.unique(values))}, but scribbles are 0 (unmarked), 1 (foreground) "
         "and 2 (background), or green and red. Name other labels with "
-        "`scribble_values=(FG, BG)`, or give the file as `trimap=` or `foreground=`"
+        "`scribble_values=(FG, BG)`, or give the file as `trimap=` or `foreground=`, or as "
+        "`labels=` if it numbers several objects"
     )
 
 
@@ -137,9 +139,7 @@ def mask_marks(layer: ImageFile) -> np.ndarray:
 
 def probability_values(layer: ImageFile, image: ImageFile) -> np.ndarray:
     """Return a map of floats as it is, and one of integers scaled to [0, 1] by its bits."""
-    gaps = unknown(layer)
-    if gaps is not None and np.any(gaps if (missing := image.missing) is None else gaps > missing):
-        raise ValueError(f"it holds NaN or no-data where {image.path.name} has data")
+    require_data(layer, image)
     layer = filled(layer)
     if layer.colours.shape[-1] == 2:
         raise ValueError(

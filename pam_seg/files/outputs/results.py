@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pam_seg import plots, segmentation
 from pam_seg._util.atomic import atomic_path
@@ -18,7 +18,11 @@ from pam_seg.files.outputs.source import Source
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_KINDS = "mask", "probability", "overview", "cutout"
+    from pam_seg.files.outputs.objects import ObjectOutputs
+
+_KINDS = "mask", "probability", "overview", "cutout", "labels"
+# The exports that are a file for each image. YOLO finds its labels by the image's bare stem.
+_EXPORTS = {"geojson": "_objects.geojson", "yolo": ".txt"}
 _ENDINGS = ".png", ".tif", ".npy", ".nii", ".nii.gz"
 
 
@@ -32,6 +36,8 @@ class ResultFiles:
     probability: bool
     overview: bool = True
     cutout: Cutout = False
+    labels: bool = False
+    export: tuple[str, ...] = ()
 
     @property
     def source(self) -> Source:
@@ -41,19 +47,30 @@ class ResultFiles:
         """Raise now what writing would raise after the work."""
         self.folder.require_free(self._names().values(), self.source)
 
-    def write(self, result: "segmentation.Segmentation") -> dict[str, Path]:
+    def write(
+        self,
+        result: "segmentation.Segmentation | segmentation.Objects",
+        objects: "ObjectOutputs | None" = None,
+    ) -> dict[str, Path]:
         """Write the outputs and remove this image's earlier ones; return the paths by kind."""
         names = self._names()
         if result.probability is None:
             names.pop("probability", None)
-        writers = {name: partial(self._write, kind, result) for kind, name in names.items()}
-        earlier = (f"{self.stem}_{kind}{ending}" for kind in _KINDS for ending in _ENDINGS)
+        writers = {
+            name: partial(self._write, kind, result, objects) for kind, name in names.items()
+        }
+        earlier = [f"{self.stem}_{kind}{ending}" for kind in _KINDS for ending in _ENDINGS]
+        earlier += [self.stem + ending for ending in _EXPORTS.values()]
         self.folder.write(writers, self.source, earlier)
         return {kind: self.folder.path / name for kind, name in names.items()}
 
     def _names(self) -> dict[str, str]:
         if self.cutout:
             require_cuttable(self.image, self.cutout)
+        if self.export and len(self.image.shape) != 2:
+            raise ValueError(
+                f"`export={self.export[0]}` needs a 2-D image; a volume's objects are in its labels"
+            )
         header = self.image.header
         has_place = header.geometry.is_placed or header.format == "NIfTI"
         is_photo = len(self.image.shape) == 2 and not has_place
@@ -62,11 +79,19 @@ class ResultFiles:
             ("probability", ".tif" if is_photo else header.extension, self.probability),
             ("overview", ".png", self.overview),
             ("cutout", ".png", self.cutout),
+            ("labels", ".tif" if is_photo else header.extension, self.labels),
         ]
-        return {kind: f"{self.stem}_{kind}{ending}" for kind, ending, wanted in outputs if wanted}
+        names = {kind: f"{self.stem}_{kind}{ending}" for kind, ending, wanted in outputs if wanted}
+        return names | {
+            kind: self.stem + end for kind, end in _EXPORTS.items() if kind in self.export
+        }
 
-    def _write(self, kind: str, result: "segmentation.Segmentation", path: Path) -> None:
-        if kind == "overview":
+    def _write(self, kind: str, result: Any, objects: "ObjectOutputs | None", path: Path) -> None:
+        if objects is not None and kind in _EXPORTS:
+            objects.writers()[kind](path)
+        elif objects is not None and kind == "labels":
+            self._array_writer(path)(path, objects.label_image)
+        elif kind == "overview":
             title, directions = self.image.path.name, self.image.directions
             write_png(path, plots.overview(result, title, directions=directions))
         elif kind == "cutout":

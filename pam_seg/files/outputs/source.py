@@ -43,5 +43,5 @@ class Source:
         return f"another source, {self.path}"
 
 
-#: The source of summary.csv, which covers every result in its folder.
+#: The source of summary.csv and of the other files that cover every result in their folder.
 WHOLE_FOLDER = Source("summary", "the results in its folder")

@@ -11,6 +11,7 @@ from pam_seg._util.parallel import computed_once
 from pam_seg._util.types import Box, Floats, Mask
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.intervals import size_interval
+from pam_seg.segmentation.matting.opacity import opacity
 from pam_seg.segmentation.objects.measurements import Table, table_of
 from pam_seg.segmentation.result import Area, entropy
 
@@ -124,6 +125,18 @@ class Objects:
         """Return (low, estimate, high) of all objects' area together, as a `Segmentation` does."""
         sizes = size_interval(self._sampled("area").sizes, level).clip(0, self.labels.size)
         return Area(*(sizes * math.prod(self.spacing)).tolist())
+
+    def alpha(self) -> Floats:
+        """Return a soft opacity of all objects together, as a `Segmentation` does."""
+        fixed = np.logical_or(*self.hints.constraints(self.labels.shape))
+        if self.boxes:
+            outside = np.ones_like(fixed)
+            for box in self.boxes:
+                outside[box] = False
+            fixed |= outside
+        if self.missing is not None:
+            fixed |= self.missing
+        return opacity(self.image, self.mask, self.probability, fixed)
 
     def _sampled(self, method: str) -> Census:
         if not len(self._census.counts):

@@ -33,14 +33,9 @@ def splitter_for(result: Segmentation, split: bool, min_area: float) -> Numberin
     return Splitter(result.spacing, missing, split=split, min_area=min_area)
 
 
-def as_one(mask: Mask) -> NDArray[np.int32]:
-    """Number all of a mask as one object."""
-    return mask.astype(np.int32)
-
-
 def sampled_with_objects(
     result: Segmentation,
-    number: Numbering,
+    number: Numbering | None,
     n_samples: int,
     *,
     workers: int | None,
@@ -64,20 +59,22 @@ def sampled_with_objects(
 
 
 def objects_of(
-    result: Segmentation, draws: Iterable[Mask], number: Numbering, workers: int | None
+    result: Segmentation, draws: Iterable[Mask], number: Numbering | None, workers: int | None
 ) -> Objects:
     """Return the objects of `result`, measured in its `draws`, which are cut down to its window.
 
     Each draw is taken apart as the mask is, so the intervals also hold the doubt about splits.
+    Without a way to `number` its pieces, the whole mask is one object, even if it is empty.
     """
     window, mask = result.window, result.mask[result.window]
     needed = _BYTES_PER_PIXEL * mask.size
     workers = affordable_workers(worker_count(workers), needed, 0, "telling the objects apart")
-    labels = number(mask)
-    own = totals(result.image, window, labels, int(labels.max()))
+    take_apart = number or (lambda draw: draw.astype(np.int32))
+    labels = take_apart(mask)
+    own = totals(result.image, window, labels, int(labels.max()) if number else 1)
 
     def follow(draw: Mask) -> tuple[Floats, Floats, int, int]:
-        pieces = number(draw)
+        pieces = take_apart(draw)
         sums = totals(result.image, window, pieces, int(pieces.max()))
         matched, overlaps = np.zeros_like(own), np.zeros(len(own))
         ours, theirs, ious = best_matches(labels, pieces)
@@ -89,15 +86,15 @@ def objects_of(
     sampled, ious, counts, sizes = (np.array([each[k] for each in followed]) for k in range(4))
     expected = ious.mean(axis=0) if followed else np.full(len(own), np.nan)
     sampled = sampled.reshape(len(followed), *own.shape)
-    boxes = enumerate(ndimage.find_objects(labels), 1)
+    boxes = enumerate(ndimage.find_objects(labels, len(own)), 1)
     return Objects(
         embedded(labels, window, result.mask.shape),
-        {label: placed(box, window) for label, box in boxes},
+        {label: box and placed(box, window) for label, box in boxes},
         result.probability,
         result.image,
         result.missing,
         result.spacing,
         result.hints,
         [],
-        Census(own, sampled, expected, counts, sizes, most=mask.size),
+        Census(own, sampled, expected, counts, sizes, most=mask.size if number else 1),
     )

@@ -64,6 +64,8 @@ def _decode(path: Path, chosen: list[int], axes: str, orientation: int) -> Decod
 def _write(axes: str, options: dict[str, Any], path: Path, values: np.ndarray) -> None:
     if values.dtype == bool:
         values = values * np.uint8(255)
+    if values.dtype == np.int32 and options.get("imagej"):  # its only type of 32 bits
+        values = values.astype(np.float32)
     metadata = options.get("metadata", {}) | {"axes": axes[-values.ndim :]}
     options = {"ome": False} | options | {"metadata": metadata}
     tifffile.imwrite(path, values, photometric="minisblack", **options)
