@@ -31,7 +31,7 @@ def object_rows(
     for index, (label, window) in enumerate(found.windows.items()):
         source = listing.of_object(label)
         row: Row = {"label": label, "id": source.id, "class": source.class_name, "unit": unit}
-        row |= {name: _number(column[index]) for name, column in columns.items()}
+        row |= {name: _number(name, column[index]) for name, column in columns.items()}
         rows.append(row if window else row | dict.fromkeys(box))
     return rows
 
@@ -43,7 +43,8 @@ def write_objects(path: Path, rows_by_name: Mapping[str, Sequence[Row]]) -> None
     write_table(path, header, ([row.get(name) for name in header] for row in rows))
 
 
-def _number(value: float) -> float | None:
+def _number(name: str, value: float) -> float | None:
     if isinstance(value, int):
         return value
-    return float(f"{value:.10g}") if math.isfinite(value) else None
+    digits = 12 if name == "area" else 7  # The area is exact, however large.
+    return float(f"{value:.{digits}g}") if math.isfinite(value) else None

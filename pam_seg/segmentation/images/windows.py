@@ -55,6 +55,14 @@ def within(inner: Box, outer: Box) -> Box:
     )
 
 
+def placed(inner: Box, outer: Box) -> Box:
+    """Return a window that was counted from the corner of `outer`, counted as `outer` is."""
+    return tuple(
+        slice(side.start + view.start, side.stop + view.start)
+        for side, view in zip(inner, outer, strict=True)
+    )
+
+
 def embedded(values: NDArray[Any], window: Box, shape: tuple[int, ...], fill: Any = 0) -> Any:
     """Return `values` (..., *window's shape) as (..., *shape), with `fill` outside the window."""
     leading = values.shape[: values.ndim - len(shape)]

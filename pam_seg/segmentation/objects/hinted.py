@@ -1,5 +1,6 @@
 """Segment several objects, each from its own hints."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 
@@ -14,13 +15,21 @@ from pam_seg.mrf import Seed
 from pam_seg.segmentation import DEFAULT_SAMPLES
 from pam_seg.segmentation.channel_axis import ChannelAxis, resolve_channel_axis
 from pam_seg.segmentation.images.checked import CheckedImage
-from pam_seg.segmentation.images.windows import bounding_window, grown, shape_of, union, whole
+from pam_seg.segmentation.images.windows import (
+    bounding_window,
+    grown,
+    placed,
+    shape_of,
+    union,
+    whole,
+    within,
+)
 from pam_seg.segmentation.model import Model
+from pam_seg.segmentation.objects.cuts import Cuts
 from pam_seg.segmentation.objects.found import Census, Objects
-from pam_seg.segmentation.objects.measurements import totals
+from pam_seg.segmentation.objects.measurements import totals_of_cuts
 from pam_seg.segmentation.objects.object_hints import ObjectHints
-from pam_seg.segmentation.objects.patches import Patch, placed
-from pam_seg.segmentation.objects.sharing import Arbiter, Claim
+from pam_seg.segmentation.objects.sharing import Claim, shares
 from pam_seg.segmentation.result import Segmentation
 from pam_seg.segmentation.segmenter import Segmenter
 
@@ -73,6 +82,8 @@ def segment_objects(
     Objects
         Its table has a row for every hinted object, even one that gets no pixel.
     """
+    if operator.index(n_samples) < 0:
+        raise ValueError(f"n_samples must be at least 0; got {n_samples}")
     if boxes is not None and any(isinstance(box, slice) for box in boxes):
         raise TypeError("boxes must be a list of boxes, such as [np.s_[y0:y1, x0:x1], ...]")
     marked = next((np.shape(marks) for marks in (labels, background) if marks is not None), None)
@@ -87,23 +98,26 @@ def segment_objects(
     hints = ObjectHints.checked(checked.shape, boxes, points, labels, background)
     seed, count, cores = fixed_seed(rng), len(hints.labels), worker_count(workers)
 
-    def claim(number: int) -> Claim:
+    def claim(number: int) -> Claim | None:
         result, crop = _cut(checked, hints, number, model)
-        window = placed(result.window, crop)
-        patches = [Patch.of(result.mask[result.window], window)]
+        cuts = Cuts.with_room(placed(result.window, crop), 1 + n_samples)
+        cuts.add(result.mask[result.window])
         result.sampled(
             n_samples,
             workers=None if workers is None and count == 1 else max(cores // count, 1),
             rng=np.random.default_rng([seed, number]),
-            on_sample=lambda draw: patches.append(Patch.of(draw, window)),
+            on_sample=cuts.add,
         )
-        reach = union(hints.extents[number - 1], *(patch.window for patch in patches if patch))
+        if (kept := cuts.trimmed()) is None:
+            return None
+        reach = union(hints.extents[number - 1], kept.window)
         remoteness = hints.remoteness(number, reach, checked.spacing)
-        return Claim(patches, reach, remoteness)
+        return Claim(kept, remoteness[within(kept.window, reach)])
 
     with closing(ordered_map(claim, range(1, count + 1), workers=cores)) as claims:
         every = list(track(claims, count, "Segmenting objects", progress))
-    return _settled(checked, hints, every, n_samples)
+    made = {index: own for index, own in enumerate(every) if own is not None}
+    return _settled(checked, hints, made, n_samples)
 
 
 def _cut(
@@ -130,24 +144,23 @@ def _cut(
 
 
 def _settled(
-    image: CheckedImage, hints: ObjectHints, claims: list[Claim], n_samples: int
+    image: CheckedImage, hints: ObjectHints, claims: dict[int, Claim], n_samples: int
 ) -> Objects:
     """Share out the pixels of the masks, and of each sample, and measure what each object keeps."""
-    shape, names, arbiter = image.shape, hints.labels, Arbiter(claims, image.shape)
-    sums = np.zeros((1 + n_samples, len(claims), 1 + len(shape) + image.pixels.shape[-1]))
+    shape, names = image.shape, hints.labels
+    sums = np.zeros((1 + n_samples, len(names), 1 + len(shape) + image.pixels.shape[-1]))
     shared = np.zeros(sums.shape[:2])  # the pixels that an object has in the mask too
     labels, probability = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+    held = np.zeros(shape, np.min_scalar_type(1 + n_samples))  # in how many samples
     windows: dict[int, Box | None] = dict.fromkeys(names)
-    for cut in range(1 + n_samples):
-        for index, window, kept in arbiter.shares(cut):
-            sums[cut, index] = totals(image.pixels, window, kept, 1)[0]
-            if cut:
-                probability[window] += kept
-                shared[cut, index] = np.count_nonzero(kept & (labels[window] == names[index]))
-            elif tight := bounding_window(kept):
-                labels[window][kept] = names[index]
-                windows[names[index]] = placed(tight, window)
-    np.divide(probability, n_samples, out=probability, where=probability > 0)
+    for index, cuts in shares(claims):
+        sums[:, index], shared[:, index] = totals_of_cuts(image.pixels, cuts)
+        mask = next(iter(cuts))
+        if tight := bounding_window(mask):
+            labels[cuts.window][mask] = names[index]
+            windows[names[index]] = placed(tight, cuts.window)
+        held[cuts.window] += np.bitwise_count(cuts.bits).sum(axis=0, dtype=held.dtype) - mask
+        probability[cuts.window] = held[cuts.window] / max(n_samples, 1)
     sizes = sums[1:, :, 0]
     ious = shared[1:] / np.maximum(sums[0, :, 0] + sizes - shared[1:], 1)
     expected = ious.sum(axis=0) / (n_samples or np.nan)
@@ -161,5 +174,5 @@ def _settled(
         image.spacing,
         hints.all_marks(),
         hints.boxes or [],
-        Census(sums[0], sums[1:], expected, counts, sizes.sum(axis=1), most=len(claims)),
+        Census(sums[0], sums[1:], expected, counts, sizes.sum(axis=1), most=len(names)),
     )

@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 
 from pam_seg._util.types import Box, Floats
 from pam_seg.segmentation.intervals import require_level, size_interval, value_interval
+from pam_seg.segmentation.objects.cuts import Cuts
 
 Table: TypeAlias = dict[str, NDArray[Any]]
+
+_BITS_AT_ONCE = 2**19
 
 
 def totals(pixels: NDArray[Any], window: Box, regions: NDArray[Any], count: int) -> Floats:
@@ -19,10 +22,27 @@ def totals(pixels: NDArray[Any], window: Box, regions: NDArray[Any], count: int)
     shape (count, 1 + ndim + channels).
     """
     places = np.nonzero(regions)
-    numbers = regions[places].astype(np.intp) - 1
-    positions = (place + side.start for place, side in zip(places, window, strict=True))
-    columns = [None, *positions, *pixels[window][places].T]
+    numbers, columns = regions[places].astype(np.intp) - 1, _summands(pixels, window, places)
     return np.stack([np.bincount(numbers, column, count) for column in columns], 1, dtype=float)
+
+
+def totals_of_cuts(pixels: NDArray[Any], cuts: Cuts) -> tuple[Floats, Floats]:
+    """Return the `totals` of each cut, and how many of its pixels the first cut holds too."""
+    sums = np.zeros((cuts.count, cuts.bits.ndim + pixels.shape[-1] + 1))
+    bits = cuts.bits.reshape(len(cuts.bits), -1)
+    held, at_once = np.flatnonzero(bits.any(axis=0)), max(_BITS_AT_ONCE // cuts.count, 1)
+    for start in range(0, len(held), at_once):
+        chosen = held[start : start + at_once]
+        places = np.unravel_index(chosen, cuts.bits.shape[1:])
+        inside = np.unpackbits(bits[:, chosen], axis=0, count=cuts.count, bitorder="little")
+        columns = np.array([*_summands(pixels, cuts.window, places), inside[0]], float)
+        sums += np.einsum("sp,cp->sc", inside.astype(float), columns)
+    return sums[:, :-1], sums[:, -1]
+
+
+def _summands(pixels: NDArray[Any], window: Box, places: tuple[Any, ...]) -> list[NDArray[Any]]:
+    positions = (place + side.start for place, side in zip(places, window, strict=True))
+    return [np.ones(len(places[0])), *positions, *pixels[window][places].T]
 
 
 def table_of(

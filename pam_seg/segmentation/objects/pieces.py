@@ -13,11 +13,11 @@ from pam_seg._util.parallel import ordered_map, worker_count
 from pam_seg._util.progress import Progress
 from pam_seg._util.types import Floats, Mask
 from pam_seg.mrf import Seed
-from pam_seg.segmentation.images.windows import embedded, shape_of, whole
+from pam_seg.segmentation.images.windows import embedded, placed
+from pam_seg.segmentation.objects.cuts import Cuts
 from pam_seg.segmentation.objects.found import Census, Objects
 from pam_seg.segmentation.objects.measurements import totals
 from pam_seg.segmentation.objects.overlaps import best_matches
-from pam_seg.segmentation.objects.patches import Patch, placed
 from pam_seg.segmentation.objects.splitting import Splitter
 from pam_seg.segmentation.result import Segmentation
 
@@ -43,17 +43,9 @@ def sampled_with_objects(
     progress: Progress = None,
 ) -> tuple[Segmentation, Objects]:
     """Return `result.sampled(...)` and its objects, drawing each sample only once."""
-    shape, patches = shape_of(result.window), []
+    draws = Cuts.with_room(result.window, n_samples)
     result = result.sampled(
-        n_samples,
-        workers=workers,
-        rng=rng,
-        progress=progress,
-        on_sample=lambda draw: patches.append(Patch.of(draw, whole(shape))),
-    )
-    draws = (
-        embedded(patch.unpacked(), patch.window, shape) if patch else np.zeros(shape, bool)
-        for patch in patches
+        n_samples, workers=workers, rng=rng, progress=progress, on_sample=draws.add
     )
     return result, objects_of(result, draws, number, workers)
 

@@ -1,44 +1,38 @@
 """Share out the pixels that several objects claim."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pam_seg._util.types import Box, Floats, Mask
+from pam_seg._util.types import Floats
 from pam_seg.segmentation.images.windows import within
-from pam_seg.segmentation.objects.patches import Patch
+from pam_seg.segmentation.objects.cuts import Cuts
 
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """What one object's cuts hold: the mask first, then each sample; None where that is empty.
+    """An object's mask and then its samples, and how weak its claim is to each of their pixels."""
 
-    `remoteness` says how weak the claim is to each pixel of `window`, which holds them all.
-    """
-
-    patches: list[Patch | None]
-    window: Box
+    cuts: Cuts
     remoteness: Floats
 
 
-class Arbiter:
-    """Gives each pixel to the strongest of its claimants, at a cost that follows the patches."""
+def shares(claims: Mapping[int, Claim]) -> Iterator[tuple[int, Cuts]]:
+    """Yield each key with what is left of its cuts, where no stronger claim's same cut holds them.
 
-    def __init__(self, claims: Sequence[Claim], shape: tuple[int, ...]) -> None:
-        self._claims = claims
-        self._owner, self._remoteness = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-
-    def shares(self, cut: int) -> Iterator[tuple[int, Box, Mask]]:
-        """Yield each object's index, and the window and mask that it keeps of its patch `cut`."""
-        patches = [(i, patch) for i, c in enumerate(self._claims) if (patch := c.patches[cut])]
-        for index, patch in patches:
-            claim, window = self._claims[index], patch.window
-            owner, best = self._owner[window], self._remoteness[window]
-            own = claim.remoteness[within(window, claim.window)]
-            won = patch.unpacked() & ((owner == 0) | (own < best))
-            owner[won], best[won] = index + 1, own[won]
-        for index, patch in patches:
-            kept = self._owner[patch.window] == index + 1
-            self._owner[patch.window][kept] = 0
-            yield index, patch.window, kept
+    Of two equal claims, the earlier is the stronger.
+    """
+    every = list(claims.values())
+    ends = np.array([[(side.start, side.stop) for side in claim.cuts.window] for claim in every])
+    for index, (key, claim) in enumerate(claims.items()):
+        near = (ends[..., 0] < ends[index, :, 1]) & (ends[..., 1] > ends[index, :, 0])
+        window, bits = claim.cuts.window, claim.cuts.bits.copy()
+        for other in np.flatnonzero(near.all(axis=1)):
+            if other != index:
+                rival = every[other]
+                ours, theirs = within(rival.cuts.window, window), within(window, rival.cuts.window)
+                beats = np.less_equal if other < index else np.less
+                stronger = beats(rival.remoteness[theirs], claim.remoteness[ours])
+                bits[:, *ours] &= ~(rival.cuts.bits[:, *theirs] * stronger)
+        yield key, replace(claim.cuts, bits=bits)

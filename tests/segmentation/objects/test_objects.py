@@ -4,9 +4,12 @@ from skimage.measure import regionprops_table
 
 import pam_seg as ps
 from pam_seg.segmentation.objects import hinted
+from pam_seg.segmentation.objects.cuts import Cuts
+from pam_seg.segmentation.objects.measurements import totals_of_cuts
 from pam_seg.segmentation.objects.object_hints import ObjectHints
 from pam_seg.segmentation.objects.overlaps import best_matches
 from pam_seg.segmentation.objects.pieces import objects_of, sampled_with_objects, splitter_for
+from pam_seg.segmentation.objects.sharing import Claim, shares
 from pam_seg.segmentation.objects.splitting import Splitter
 
 CENTRES = [(20, 20), (22, 58), (48, 38)]
@@ -87,6 +90,24 @@ def test_marks_of_others_are_background_and_a_box_within_a_box_wins():
     inner = np.s_[16:24, 16:24]
     hints = ObjectHints.checked((40, 40), [np.s_[0:40, 0:40], inner], None, None, None)
     assert (hints.remoteness(2, inner, (1, 1)) < hints.remoteness(1, inner, (1, 1))).all()
+
+
+def test_each_cut_gives_a_pixel_to_the_strongest_of_its_claimants():
+    rng, windows = np.random.default_rng(0), [np.s_[0:6, 0:7], np.s_[2:9, 3:9], np.s_[1:8, 1:5]]
+    masks, weakness = np.zeros((3, 11, 9, 9), bool), rng.integers(3, size=(3, 9, 9))
+    claims = {}
+    for index, window in enumerate(windows):
+        masks[index, :, *window] = rng.random(masks[index, :, *window].shape) < 0.6
+        claims[index] = Claim(Cuts.with_room(window, 11), weakness[index][window])
+        for mask in masks[index]:
+            claims[index].cuts.add(mask[window])
+    winners = np.where(masks, weakness[:, None], 9).argmin(axis=0)
+    for index, cuts in shares(claims):
+        kept = masks[index] & (winners == index)
+        np.testing.assert_array_equal(list(cuts), kept[:, *cuts.window])
+        sums, shared = totals_of_cuts(weakness[0, ..., None], cuts)
+        np.testing.assert_array_equal(sums[:, -1], (kept * weakness[0]).sum(axis=(1, 2)))
+        np.testing.assert_array_equal(shared, (kept & kept[0]).sum(axis=(1, 2)))
 
 
 def test_work_follows_the_objects_and_a_crop_grows_to_hold_one(monkeypatch):
