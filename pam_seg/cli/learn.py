@@ -94,7 +94,8 @@ def learn(
         output.print_json({"model": path, "plot": plot} | facts | counts)
     else:
         output.print_table(["cue", "weight"], [(n, f"{w:.4f}") for n, w in model.weights.items()])
-        output.print_line(f"Learned from {len(found.examples)} examples; kind: {model.kind}.")
+        examples = f"{len(found.examples)} example{'s' * (len(found.examples) > 1)}"
+        output.print_line(f"Learned from {examples}; kind: {model.kind}.")
         output.print_line(f"Wrote {path} and {plot}.")
     if not model.converged:
         output.print_note(
