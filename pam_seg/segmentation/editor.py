@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from pam_seg.segmentation import DEFAULT_SAMPLES, hint_file
 from pam_seg.segmentation.channel_axis import ChannelAxis, resolve_channel_axis
 from pam_seg.segmentation.hints import Hints, hinted_shape
 from pam_seg.segmentation.images.checks import as_mask
+from pam_seg.segmentation.markup import Markup
 from pam_seg.segmentation.model import Model
 from pam_seg.segmentation.result import Segmentation
 from pam_seg.segmentation.segmenter import Segmenter
@@ -70,7 +71,7 @@ class Editor:
         self.shape: tuple[int, ...] = self.segmenter.shape
         self._automatic = model is not None and not model.needs_hints
         hints = hints.checked(self.shape, self.segmenter.checked.missing)
-        self._labels = hint_file.to_labels(hints, self.shape)
+        self._labels = Markup.of(hints, self.shape).strokes
         self._box, self._probability = hints.box, hints.probability
         self._undo: list[_Edit] = []
         self._redo: list[_Edit] = []
@@ -79,7 +80,7 @@ class Editor:
     @property
     def hints(self) -> Hints:
         """The hints as they stand; later edits leave them unchanged."""
-        return hint_file.from_labels(self._labels, box=self._box, probability=self._probability)
+        return replace(Markup(self._labels).hints(), box=self._box, probability=self._probability)
 
     @property
     def ready(self) -> bool:
@@ -110,8 +111,8 @@ class Editor:
         Each class is a mask of the image's shape, one position such as ``(row, column)``, an
         (n, ndim) array of positions, or slices such as ``np.s_[10:20, 30:40]``.
         """
-        marks = Hints(self._selected(foreground), self._selected(background)).checked(self.shape)
-        labels = hint_file.to_labels(marks, self.shape)
+        marks = Hints(self._selected(foreground), self._selected(background))
+        labels = Markup.of(marks, self.shape).strokes
         self._change(np.where(labels, labels, self._labels), self._box, self._probability)
 
     def erase(self, where: Where) -> None:
@@ -137,7 +138,7 @@ class Editor:
     def load_hints(self, path: str | os.PathLike[str]) -> None:
         """Replace the hints with saved ones, as an edit that can be undone."""
         hints = hint_file.load_hints(path, shape=self.shape)
-        self._change(hint_file.to_labels(hints, self.shape), hints.box, hints.probability)
+        self._change(Markup.of(hints, self.shape).strokes, hints.box, hints.probability)
 
     def _selected(self, where: Any) -> np.ndarray:
         selected = np.zeros(self.shape, bool)

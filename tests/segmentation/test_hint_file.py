@@ -115,7 +115,7 @@ def test_a_truncated_file_is_named(tmp_path, name, shape):
 
 def test_a_newer_version_is_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(hint_file, "_VERSION", 2)
+        patch.setattr(hint_file, "_described", lambda *_: {"version": 3})
         save_hints(tmp_path / "a.png", random_hints((4, 4))[1])
-    with pytest.raises(ValueError, match="version 2; update"):
+    with pytest.raises(ValueError, match="version 3; update"):
         load_hints(tmp_path / "a.png")

@@ -42,7 +42,7 @@ _ROOM = 8  # pixels, beyond a quarter of its size, that a crop must leave around
 def segment_objects(
     image: ArrayLike,
     *,
-    boxes: Sequence[Box] | None = None,
+    boxes: Sequence[Box] | Mapping[int, Box] | None = None,
     points: Sequence[ArrayLike] | None = None,
     labels: ArrayLike | None = None,
     background: ArrayLike | None = None,
@@ -63,8 +63,8 @@ def segment_objects(
     Parameters
     ----------
     image : array_like, shape (*shape) or (*shape, channels)
-    boxes : sequence of tuple of slice, optional
-        Object k, from 1, lies in the k-th box.
+    boxes : sequence of tuple of slice, or mapping from label to one, optional
+        Object k, from 1, lies in the k-th box. With a mapping, objects in `labels` need no box.
     points : array_like, shape (n_objects, ndim), optional
         Object k holds the k-th position, which is in array order. An entry may also be several
         positions, shape (m, ndim).
@@ -90,7 +90,8 @@ def segment_objects(
     ndim = model.ndim if isinstance(model, Model) else None
     if points is not None and len(points) and np.ndim(points[0]):
         ndim = np.shape(points[0])[-1]
-    box = boxes[0] if boxes is not None and len(boxes) else None
+    listed = () if boxes is None else boxes.values() if isinstance(boxes, Mapping) else boxes
+    box = next(iter(listed), None)
     axis = resolve_channel_axis(
         np.shape(image), channel_axis, spatial_shape=marked, box=box, ndim=ndim
     )
@@ -126,7 +127,7 @@ def _cut(
     """Cut an object in a crop, which grows until it holds the object with room to spare."""
     extent, shape = hints.extents[number - 1], image.shape
     steps = np.divide(image.spacing, min(image.spacing))
-    least = _FIRST_REACH[len(shape)] / steps if hints.boxes is None else _BOX_MARGIN
+    least = _FIRST_REACH[len(shape)] / steps if hints.box_of(number) is None else _BOX_MARGIN
     reach = np.add(shape_of(extent), least)
     while True:
         crop = grown(extent, reach, shape)
@@ -173,6 +174,6 @@ def _settled(
         image.missing,
         image.spacing,
         hints.all_marks(),
-        hints.boxes or [],
+        list(filter(None, hints.boxes or ())),
         Census(sums[0], sums[1:], expected, counts, sizes.sum(axis=1), most=len(names)),
     )

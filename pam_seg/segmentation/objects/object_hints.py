@@ -1,6 +1,6 @@
 """Check the hints of several objects, and give each object its own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from scipy import ndimage
 from pam_seg._util.types import Box, Floats
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.checks import as_labels, as_mask
-from pam_seg.segmentation.images.windows import shape_of, union, within
+from pam_seg.segmentation.images.windows import shape_of, union, whole, within
 
 _BACKGROUND = -1
 
@@ -25,6 +25,7 @@ class ObjectHints:
     labels : list of int
         What the user calls each object.
     boxes : list of tuple of slice, or None
+        An entry is None for an object that has only marks.
     marks : ndarray of int32, shape (*shape), or None
         An object's number on its marks, and -1 on those of the background.
     extents : list of tuple of slice
@@ -32,7 +33,7 @@ class ObjectHints:
     """
 
     labels: list[int]
-    boxes: list[Box] | None
+    boxes: list[Box | None] | None
     marks: NDArray[np.int32] | None
     extents: list[Box]
 
@@ -40,12 +41,14 @@ class ObjectHints:
     def checked(
         cls,
         shape: tuple[int, ...],
-        boxes: Sequence[Box] | None,
+        boxes: Sequence[Box] | Mapping[int, Box] | None,
         points: Sequence[ArrayLike] | None,
         labels: ArrayLike | None,
         background: ArrayLike | None,
     ) -> "ObjectHints":
         """Check what a user passed to `segment_objects` for an image of this spatial shape."""
+        if isinstance(boxes, Mapping):
+            return cls._by_label(shape, boxes, points, labels, background)
         counts = {len(hints) for hints in (boxes, points) if hints is not None}
         if not counts and labels is None:
             raise ValueError(
@@ -70,13 +73,38 @@ class ObjectHints:
             _paint(marks, np.nonzero(as_mask(background, "background", shape)), _BACKGROUND, names)
         if boxes is None:
             return cls(names, None, marks, marked)
-        clipped = [_clipped(box, number, shape) for number, box in enumerate(boxes, 1)]
+        clipped: Any = [_clipped(box, number, shape) for number, box in enumerate(boxes, 1)]
         extents = [union(box, own or box) for box, own in zip(clipped, marked, strict=True)]
         return cls(names, clipped, marks, extents)
 
+    @classmethod
+    def _by_label(
+        cls, shape: tuple[int, ...], boxes: Mapping[int, Box], points: Any, labels: Any, outer: Any
+    ) -> "ObjectHints":
+        """Check hints in which any object may have a box, strokes or both."""
+        if points is not None or min(boxes, default=1) < 1:
+            raise ValueError("a mapping of boxes needs labels from 1, and goes without `points=`")
+        strokes = as_labels(np.zeros(shape, int) if labels is None else labels, "labels", shape)
+        names = sorted({*boxes, *np.unique(strokes[strokes > 0]).tolist()})
+        if not names:
+            raise ValueError("nothing shows the objects: there is no box, and no stroke")
+        numbers = np.zeros(shape, np.int32)
+        numbers[strokes > 0] = np.searchsorted(names, strokes[strokes > 0]) + 1
+        given = [boxes.get(name, whole(shape)) for name in names]
+        found = cls.checked(shape, given, None, numbers, outer)
+        own = [b if name in boxes else None for name, b in zip(names, found.boxes or (), strict=True)]
+        marked = ndimage.find_objects(numbers, len(names))
+        extents = [e if b else m for b, e, m in zip(own, found.extents, marked, strict=True)]
+        return cls(names, own if boxes else None, found.marks, extents)
+
+    def box_of(self, number: int) -> Box | None:
+        """Return an object's box, if it has one."""
+        return None if self.boxes is None else self.boxes[number - 1]
+
     def of_object(self, number: int, crop: Box) -> Hints:
         """Return an object's hints within a crop around them; all other marks are background."""
-        box = None if self.boxes is None else within(self.boxes[number - 1], crop)
+        box = self.box_of(number)
+        box = box and within(box, crop)
         if self.marks is None:
             return Hints(box=box)
         own = self.marks[crop] == number
@@ -97,7 +125,7 @@ class ObjectHints:
             away = ndimage.distance_transform_edt(self.marks[window] != number, spacing)
             return away.astype(np.float32)
         # As if each box were a Gaussian: the nearer middle wins, and so does a box within a box.
-        box = self.boxes[number - 1]
+        box = self.boxes[number - 1] or window
         weakness = np.float32(np.log(shape_of(box)).sum())
         for at, side in zip(np.ogrid[window], box, strict=True):
             offset = (2 * at + 1 - side.start - side.stop) / (side.stop - side.start)
