@@ -11,6 +11,7 @@ from .hints.inputs import Inputs as Inputs
 from .images import ImageFile as ImageFile
 from .images import read_image as read_image
 from .outputs.annotation import AnnotationFiles as AnnotationFiles
+from .outputs.annotation import annotations_beside as annotations_beside
 from .outputs.ownership import OutputFolder as OutputFolder
 from .outputs.results import write_figure as write_figure
 from .outputs.results import write_result as write_result

@@ -68,6 +68,9 @@ class PairedFolder:
         masks = _suffixed([stem], ["mask"] * self._or_mask)
         for names in [image.name], own, [stem], _suffixed([stem], self._suffixes), masks:
             found = [path for name in names for path in self._files.find(name)]
+            if any(image_stem(path).endswith("_hints") for path in found):
+                # `annotate` saves STEM_labels beside the hints that they came from.
+                found = [path for path in found if not image_stem(path).endswith("_labels")]
             if found := [path for path in found if real(path) != real(image)]:
                 return found
         return []

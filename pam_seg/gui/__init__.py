@@ -1,4 +1,4 @@
-"""The annotation window."""
+"""The annotation window and the napari plugin: two views of one controller."""
 
 import lazy_loader
 

@@ -1,44 +1,52 @@
-"""Segment on a background thread, always for the newest hints."""
+"""Work on a background thread, always on the newest request."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 if TYPE_CHECKING:
-    from pam_seg.segmentation import Hints, Segmentation
+    from pam_seg.segmentation import Model, Objects, Segmentation
 
 
 @dataclass(frozen=True, eq=False)
 class Update:
     """What is known so far. A mask without probability comes first; the `final` one has both."""
 
-    result: "Segmentation | None" = None
+    result: "Segmentation | Objects | None" = None
+    objects: "Objects | None" = None
     suggestion: np.ndarray | None = None
+    model: "Model | None" = None  # if one was learned
+    note: str = ""  # what is being done, or what the user should do
     error: str = ""
-    final: bool = True
+    final: bool = False
+
+
+#: Serves as `progress=`, and raises once nobody wants the work any more.
+Checkpoint: TypeAlias = Callable[..., None]
+Job: TypeAlias = Callable[[Checkpoint], Iterator[Update]]
 
 
 class Refresher:
-    """Cuts and samples for each request, and abandons it as soon as there is a newer one."""
+    """Runs one job at a time, and abandons it as soon as there is a newer one."""
 
-    def __init__(self, cut: Callable[["Hints"], "Segmentation"], n_samples: int) -> None:
-        self._cut, self._n_samples = cut, n_samples
-        self._thread = ThreadPoolExecutor(1)
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "pam_seg-refresher")
         self._future: Future[None] | None = None
-        self._updates = [Update()]  # a new list for each request, so stale work writes nowhere
+        self._slot = [Update(final=True)]  # a new list for each job, so stale work writes nowhere
 
     @property
     def latest(self) -> Update:
-        return self._updates[-1]
+        """The newest job's last word."""
+        return self._slot[0]
 
-    def request(self, hints: "Hints | None") -> None:
-        """Start on `hints`; None just stops the work in hand."""
-        self._updates = [Update(final=hints is None)]
-        if hints is not None:
-            self._future = self._thread.submit(self._work, hints, self._updates)
+    def request(self, job: Job | None) -> None:
+        """Start on `job`, whose last update must be final; None just stops the work in hand."""
+        self._slot = [Update(final=job is None)]
+        if job is not None:
+            self._future = self._thread.submit(self._work, job, self._slot)
 
     def wait(self) -> None:
         """Block until `latest` is final."""
@@ -46,25 +54,21 @@ class Refresher:
             self._future.result()
 
     def close(self) -> None:
+        """Let the thread end at its next checkpoint."""
         self.request(None)
-        self._thread.shutdown()
+        self._thread.shutdown(wait=False)
 
-    def _work(self, hints: "Hints", updates: list[Update]) -> None:
+    def _work(self, job: Job, slot: list[Update]) -> None:
         def stop_if_stale(*_: int) -> None:
-            if updates is not self._updates:
+            if slot is not self._slot:
                 raise CancelledError
 
         try:
             stop_if_stale()
-            result = self._cut(hints)
-            updates.append(Update(result, final=not self._n_samples))
-            if self._n_samples:
+            for update in job(stop_if_stale):
+                slot[0] = update
                 stop_if_stale()
-                result = result.sampled(self._n_samples, progress=stop_if_stale)
-                updates.append(Update(result, final=False))
-                stop_if_stale()
-                updates.append(Update(result, next(iter(result.suggest(1)), None)))
         except CancelledError:
             pass
         except Exception as error:  # The window shows it, and stays open with the user's strokes.
-            updates.append(Update(error=str(error) or type(error).__name__))
+            slot[0] = Update(error=str(error) or type(error).__name__, final=True)

@@ -32,7 +32,6 @@ _KEYS = (
     "wheel or + -: zoom     middle-drag: pan     0: whole image"
 )
 _VOLUME_KEYS = "\nup, down: slice     a: axis     i, o: the box's first and last slice"
-_SUGGESTION = "#ff4df0"
 
 
 class Screen:
@@ -144,7 +143,7 @@ class Screen:
         self.axes[0].draw_artist(self._brush)
 
     def _ring(self, axes: Axes) -> Any:
-        return axes.plot([], [], "o", color=_SUGGESTION, ms=17, mew=2.5, fillstyle="none")[0]
+        return axes.plot([], [], "o", color=look.SUGGESTION, ms=17, mew=2.5, fillstyle="none")[0]
 
     def _button(self, number: int, key: str) -> Axes:
         pitch = 0.975 / len(_BUTTONS)

@@ -1,24 +1,19 @@
-"""The annotation window: mouse and keys in, edits to an `Editor` out."""
+"""The matplotlib window: mouse and keys in, edits to an `Editor` and a `Controller` out."""
 
-import tempfile
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any
 
 import numpy as np
 from matplotlib.backend_bases import MouseButton
 from matplotlib.figure import Figure
 
-from pam_seg._util.attempts import EXPECTED_ERRORS
-from pam_seg._util.keywords import for_caller
-from pam_seg.gui.refresher import Refresher, Update
+from pam_seg.gui.controller import Controller
+from pam_seg.gui.modes import TheseObjects
+from pam_seg.gui.saver import Store
 from pam_seg.gui.screen import TOOL_COLOURS, Screen
 from pam_seg.gui.viewport import Point, Viewport
-from pam_seg.segmentation import DEFAULT_SAMPLES
-
-if TYPE_CHECKING:
-    from pam_seg.segmentation import Editor, Hints, Segmentation
+from pam_seg.segmentation import DEFAULT_SAMPLES, Editor, Markup
 
 _POLL_MILLISECONDS = 20
 _ZOOM = 1.4
@@ -30,16 +25,6 @@ _SYNONYMS = {
     "ctrl+w": "q",
     "=": "+",
 }
-
-
-class Store(Protocol):
-    """Where the window saves, such as a `files.AnnotationFiles`."""
-
-    hints_path: Path
-
-    def save_hints(self, hints: "Hints") -> None: ...
-
-    def save_result(self, result: "Segmentation") -> None: ...
 
 
 def window_figure(title: str) -> Figure:
@@ -72,35 +57,29 @@ class AnnotationWindow:
         Gets the hints after every edit, so that no stroke is lost however the window ends, and
         the finished `Segmentation` when the user saves.
     n_samples : int
-
-    Attributes
-    ----------
-    result_saved : bool
-        Whether `store` has been given the result of the present hints.
+    unit : str
+        Of areas or volumes.
     """
 
     def __init__(
         self,
         figure: Figure,
-        editor: "Editor",
+        editor: Editor,
         store: Store,
         *,
         n_samples: int = DEFAULT_SAMPLES,
+        unit: str = "pixels",
     ) -> None:
-        self._figure, self._editor, self._store = figure, editor, store
+        self._figure, self._editor, self._hints = figure, editor, editor.hints
         self.view = Viewport(editor.shape, editor.segmenter.spacing)
         self.screen = Screen(figure, editor.segmenter.image, self.view)
-        self.result_saved = False
-        self._refresher = Refresher(editor.segmenter.cut, n_samples)
+        solver = TheseObjects(editor.segmenter, n_samples)
+        self.controller = Controller(Markup.of(self._hints, editor.shape), solver, store, unit)
         self._tool, self._radius = "f", max(0.5, round(max(editor.shape) / 160))
         self._drag: tuple[str, Any] | None = None  # its tool, or "pan", and its axes
         self._path: list[Point] = []
         self._pointer: Point | None = None
-        self._shown = Update()
-        self._mask: np.ndarray | None = None
-        self._probability: np.ndarray | None = None
-        self._note = self._fault = ""
-        self._hints_unsaved = self._save_wanted = self._closed = False
+        self._note, self._closed = "", False
 
         canvas = figure.canvas
         canvas.mpl_connect("button_press_event", self._on_press)
@@ -111,7 +90,7 @@ class AnnotationWindow:
         canvas.mpl_connect("resize_event", lambda _: self._draw())
         if self.screen.slider is not None:
             self.screen.slider.on_changed(self._go_to_slice)
-        self._recompute()
+        self._draw()
 
     def run(self) -> None:
         """Show the window until it is closed, then `finish`."""
@@ -126,43 +105,21 @@ class AnnotationWindow:
         finally:
             self.finish()
 
+    @property
+    def result_saved(self) -> bool:
+        """Whether `store` has been given the result of the present hints."""
+        return self.controller.result_saved
+
     def poll(self, *, wait: bool = False) -> None:
         """Show what the background thread has found; with `wait`, let it finish first."""
-        if wait:
-            self._refresher.wait()
-        update = self._refresher.latest
-        if update is self._shown:
-            return
-        self._shown = update
-        if update.result is not None:
-            self._mask = update.result.mask
-            if update.result.probability is not None:
-                self._probability = update.result.probability
-        elif update.final:
-            self._mask = self._probability = None
-        self._save_if_due()
-        self._draw()
+        if self.controller.poll(wait=wait):
+            self._draw()
 
     def finish(self) -> None:
-        """Keep a stroke in progress, complete a pending save, and stop the background thread.
-
-        Raises OSError if either could not be written; the hints then go to a temporary folder.
-        """
+        """Keep a stroke in progress, and then do as `Controller.finish`."""
         self._closed = True
         self._end_drag()
-        try:
-            if self._hints_unsaved:
-                self._save_hints()
-            if self._hints_unsaved:
-                rescue = Path(tempfile.mkdtemp(prefix="pam_seg-")) / self._store.hints_path.name
-                self._editor.save_hints(rescue)
-                raise OSError(f"{self._fault}. Your hints are safe in {rescue}")
-            if self._save_wanted:
-                self.poll(wait=True)
-            if self._fault:
-                raise OSError(self._fault)
-        finally:
-            self._refresher.close()
+        self.controller.finish()
 
     def _on_key(self, event: Any) -> None:
         # Toolkits give Shift as a capital letter, and a Mac's Command key stands for Ctrl.
@@ -191,7 +148,7 @@ class AnnotationWindow:
             "-": partial(view.zoom, 1 / _ZOOM, self._pointer),
             "0": view.reset,
             "n": self._go_to_suggestion,
-            "s": self._request_save,
+            "s": self.controller.save,
             "q": self._close,
         }
         if view.axis is not None:
@@ -265,8 +222,8 @@ class AnnotationWindow:
         self._draw()
 
     def _go_to_suggestion(self) -> None:
-        if self._shown.suggestion is not None:
-            self.view.go_to(self._shown.suggestion)
+        if (suggestion := self.controller.update.suggestion) is not None:
+            self.view.go_to(suggestion)
 
     def _end_box_here(self, axis: int, *, first: bool) -> None:
         if self._hints.box is None:
@@ -285,59 +242,27 @@ class AnnotationWindow:
         pyplot.close(self._figure)
 
     def _edited(self) -> None:
-        self.result_saved, self._note = False, ""
-        self._save_hints()
-        self._recompute()
-
-    def _recompute(self) -> None:
-        self._hints = self._editor.hints
-        self._refresher.request(self._hints if self._editor.ready else None)
-        self.poll()
-
-    def _save_hints(self) -> None:
-        self._hints_unsaved = not self._attempt("hints", self._store.save_hints, self._editor.hints)
-
-    def _request_save(self) -> None:
-        self._save_hints()
-        self._save_wanted = True
-        self._save_if_due()
-
-    def _save_if_due(self) -> None:
-        if self._save_wanted and self._shown.final:
-            self._save_wanted = False
-            if self._shown.result is not None and not self._hints_unsaved:
-                self.result_saved = self._attempt(
-                    "result", self._store.save_result, self._shown.result
-                )
-                self._note = f"Saved in {self._store.hints_path.parent}"
-
-    def _attempt(self, what: str, write: Callable[[Any], object], argument: Any) -> bool:
-        try:
-            write(argument)
-        except EXPECTED_ERRORS as error:
-            self._fault = f"Could not save the {what}: {error}"
-        else:
-            self._fault = ""
-        return not self._fault
+        self._note, self._hints = "", self._editor.hints
+        self.controller.edit(Markup.of(self._hints, self._editor.shape))
+        self._draw()
 
     def _status(self) -> str:
-        update = self._shown
-        if not update.final:
-            return "Saving when the probability is ready" if self._save_wanted else "Working..."
-        if update.result is None:
-            return "Paint on the object, or draw a box round it."
-        status = f"{update.result.mask.mean():.1%} foreground."
-        if update.suggestion is None:
+        controller, suggestion = self.controller, self.controller.update.suggestion
+        status = f"{controller.size} {controller.status}".strip()
+        if suggestion is None or controller.status:
             return status
-        if self.view.locate(update.suggestion) is None:
+        if self.view.locate(suggestion) is None:
             return f"{status} A click would help most on another slice: press n."
         return f"{status} A click would help most in the pink ring."
 
     def _draw(self) -> None:
         if self._closed:
             return
-        self.screen.show(self._hints, self._mask, self._probability, self._shown.suggestion)
+        controller = self.controller
+        mask = None if controller.objects is None else controller.objects.mask
+        probability = None if controller.sampled is None else controller.sampled.probability
+        self.screen.show(self._hints, mask, probability, controller.update.suggestion)
         tool = self._tool if self._drag is None or self._drag[0] == "pan" else self._drag[0]
         self.screen.trace(tool, self._radius, self._pointer, self._path)
-        alarm = for_caller(self._fault or self._shown.error)
+        alarm = controller.alarm
         self.screen.label(self._tool, alarm or self._note or self._status(), alarming=bool(alarm))

@@ -137,7 +137,11 @@ class Editor:
 
     def load_hints(self, path: str | os.PathLike[str]) -> None:
         """Replace the hints with saved ones, as an edit that can be undone."""
-        hints = hint_file.load_hints(path, shape=self.shape)
+        self.set_hints(hint_file.load_hints(path, shape=self.shape))
+
+    def set_hints(self, hints: Hints) -> None:
+        """Replace all hints, as one edit."""
+        hints = hints.checked(self.shape)
         self._change(Markup.of(hints, self.shape).strokes, hints.box, hints.probability)
 
     def _selected(self, where: Any) -> np.ndarray:

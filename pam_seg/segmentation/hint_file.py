@@ -28,8 +28,9 @@ from pam_seg._util.atomic import atomic_path
 from pam_seg.segmentation.hints import Hints, hinted_shape
 from pam_seg.segmentation.markup import BACKGROUND, FOREGROUND, LAST_LABEL, Markup
 
-# Further objects take hues a golden step apart, but none near the background's red.
-_HUES = 0.1 + 0.75 * ((0.6 + 0.618034 * np.arange(LAST_LABEL - BACKGROUND)) % 1)
+# Further objects take hues a golden step apart, from cyan to yellow, but leap over red.
+_HUES = 0.48 + 0.52 * ((0.15 + 0.618034 * np.arange(LAST_LABEL - BACKGROUND)) % 1)
+_HUES = (_HUES + 0.17 * (_HUES > 0.9)) % 1
 #: The colour of each label, shape (256, 3).
 PALETTE = np.array(
     [(0, 0, 0), (0, 255, 0), (255, 0, 0), *(colorsys.hsv_to_rgb(hue, 0.8, 255) for hue in _HUES)]
@@ -166,7 +167,9 @@ def _nifti(path: str | os.PathLike[str]) -> Any:
 
 def _record(path: str | os.PathLike[str]) -> dict[str, Any] | None:
     if (volume := _nifti(path)) is not None:
-        comments = (part.get_content() for part in volume.header.extensions if part.get_code() == _COMMENT)
+        comments = (
+            part.get_content() for part in volume.header.extensions if part.get_code() == _COMMENT
+        )
         text = next((comment.decode() for comment in comments if _KEY.encode() in comment), "")
     elif Path(path).suffix.lower() in _TIFF:
         import tifffile
@@ -190,7 +193,7 @@ def _read_arrays(
     """Return the labels, and the deflated probability map or None."""
     if (volume := _nifti(path)) is not None:
         _require_shape(volume.shape, shape)
-        labels = np.array(volume.dataobj, order="C")
+        labels = np.asarray(volume.dataobj).copy(order="C")
         return labels, base64.b64decode(record.get("probability", "")) or None
     if Path(path).suffix.lower() not in _TIFF:
         # `Image.open` would refuse the hints of a 200-megapixel photo.

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from matplotlib.backend_bases import KeyEvent
@@ -7,7 +9,7 @@ from typer.testing import CliRunner
 
 from pam_seg import gui
 from pam_seg.cli import app
-from pam_seg.segmentation import load_hints
+from pam_seg.segmentation import Markup, load_hints, save_hints
 
 
 def run(*words):
@@ -47,6 +49,22 @@ def test_without_a_display_it_says_so_in_one_line(photo):
     assert len(outcome.output.splitlines()) == 1
     assert "no display" in outcome.output
     assert list(photo.parent.iterdir()) == [photo]
+
+
+def test_napari_is_refused_in_one_line_without_the_extra(photo, monkeypatch):
+    monkeypatch.setitem(sys.modules, "napari", None)
+    monkeypatch.delitem(sys.modules, "pam_seg.gui.napari_plugin", raising=False)
+    outcome = run("annotate", photo, "--napari")
+    assert outcome.exit_code == 1
+    assert outcome.output == "Error: this needs napari: install pam_seg with its [napari] extra\n"
+
+
+def test_the_small_window_leaves_the_hints_of_several_objects_alone(photo, keys, tmp_path):
+    keys.append("s")
+    save_hints(path := tmp_path / "photo_hints.png", Markup(np.uint8(np.indices((30, 40))[0] % 4)))
+    before = path.read_bytes()
+    assert "add --napari" in run("annotate", photo, "-o", tmp_path, "--overwrite").output
+    assert path.read_bytes() == before
 
 
 def test_segment_reproduces_what_was_saved_and_the_next_run_resumes(photo, keys, tmp_path):

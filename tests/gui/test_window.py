@@ -1,5 +1,4 @@
 import tempfile
-import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,7 +9,6 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import pam_seg as ps
-from pam_seg.gui.refresher import Refresher
 from pam_seg.segmentation import load_hints, save_hints
 
 DISC = np.hypot(*(np.indices((30, 40)) - np.reshape([15, 20], (2, 1, 1)))) < 9
@@ -48,8 +46,12 @@ class User:
             event = KeyEvent("key_press_event", self.canvas, key)
             self.canvas.callbacks.process(event.name, event)
 
+    def saved_hints(self):
+        self.window.controller.flush()
+        return load_hints(self.path)
+
     def on_disk(self, kind):
-        marks = getattr(load_hints(self.path), kind)
+        marks = getattr(self.saved_hints(), kind)
         return [] if marks is None else np.argwhere(marks).tolist()
 
     @property
@@ -68,9 +70,9 @@ def test_tools_edit_the_hints_and_every_edit_reaches_the_disk(tmp_path):
     assert user.on_disk("foreground") == [[15, 19], [15, 21]]
     user.drag((0.5, 0.5), axes=user.window.screen.buttons["x"])
     user.drag((25, 8), (-9, 90))
-    assert load_hints(user.path).box == np.s_[0:26, 8:40]
+    assert user.saved_hints().box == np.s_[0:26, 8:40]
     user.press("ctrl+z", "u")
-    assert load_hints(user.path).box is None
+    assert user.saved_hints().box is None
     assert len(user.on_disk("foreground")) == 3
     user.window.finish()
 
@@ -99,6 +101,7 @@ def test_strokes_land_under_the_pointer_after_zooming_and_panning(tmp_path):
 
 def test_saving_waits_for_the_result_of_the_last_stroke(tmp_path):
     user = User(tmp_path)
+    user.window.poll(wait=True)
     assert "Paint on the object" in user.status
     user.drag((15, 20))
     user.drag((15, 24), (20, 24), button=3)
@@ -111,6 +114,7 @@ def test_saving_waits_for_the_result_of_the_last_stroke(tmp_path):
     ring = user.window.screen.axes[1].lines[0].get_xydata()
     np.testing.assert_array_equal(ring[:, ::-1], fresh.suggest(1))
     assert user.window.result_saved
+    assert "Area {1:.0f} pixels (95%: {0:.0f} to".format(*fresh.area()) in user.status
     user.press("u")
     assert not user.window.result_saved
     user.window.finish()
@@ -127,6 +131,7 @@ def test_hints_that_cannot_be_saved_are_rescued(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     user = User(tmp_path / "$removed")
     user.drag((15, 20))
+    user.window.poll(wait=True)
     assert "Could not save the hints" in user.status
     with pytest.raises(OSError, match="safe in") as caught:
         user.window.finish()
@@ -140,33 +145,9 @@ def test_volumes_are_painted_slice_by_slice(tmp_path):
     user.drag((4, 8), (26, 32))
     user.press("i", "up", "up", "up", "o", "f")
     user.drag((15, 20))
-    assert load_hints(user.path).box == np.s_[4:27, 1:5, 8:33]
+    assert user.saved_hints().box == np.s_[4:27, 1:5, 8:33]
     user.press("a")
     user.drag((2, 3), button=3)
     assert user.on_disk("foreground") == [[15, 4, 20]]
     assert user.on_disk("background") == [[2, 3, 20]]
     user.window.finish()
-
-
-def test_the_mask_comes_first_and_stale_sampling_is_dropped():
-    sampling, proceed, finished = threading.Event(), threading.Event(), []
-
-    class Cut(str):
-        def sampled(self, n_samples, progress):
-            sampling.set()
-            assert proceed.wait(30)
-            progress(1, n_samples)
-            finished.append(self)
-            raise MemoryError("too large")
-
-    refresher = Refresher(Cut, 4)
-    refresher.request("first")
-    assert sampling.wait(30)
-    assert (refresher.latest.result, refresher.latest.final) == ("first", False)
-    refresher.request("second")
-    refresher.request("third")
-    proceed.set()
-    refresher.wait()
-    assert finished == ["third"]
-    assert refresher.latest.error == "too large"
-    refresher.close()

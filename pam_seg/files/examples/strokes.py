@@ -15,6 +15,7 @@ from pam_seg.files.batch.reports import FailedImage
 from pam_seg.files.examples.folder import ExampleFolder, tried
 from pam_seg.files.folders import image_stem, list_images, real
 from pam_seg.files.hints.inputs import Inputs, PathLike, scribbles_folder
+from pam_seg.files.hints.saved import read_saved_markup
 
 _log = logging.getLogger(__name__)
 
@@ -31,7 +32,13 @@ class StrokesReader:
         return image_stem(self.image)
 
     def __call__(self) -> "segmentation.Example":
-        image, hints = self.inputs.read(self.image)
+        saved = Path(self.inputs.scribbles or "")
+        if segmentation.is_hints_file(saved):  # All the objects that it marks are of one class.
+            image, _ = replace(self.inputs, scribbles=None).read(self.image)
+            markup = read_saved_markup(saved, image, reuse=self.inputs.reuse_hints)
+            hints = segmentation.Hints(*markup.classes())
+        else:
+            image, hints = self.inputs.read(self.image)
         blank = np.zeros(image.shape, bool)
         return segmentation.Example.from_strokes(
             image.pixels,

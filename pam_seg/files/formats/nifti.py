@@ -62,7 +62,7 @@ def _geometry(volume: Any) -> Geometry:
     return Geometry(steps, unit, affine, bool(is_placed), directions=directions)
 
 
-def _write(source: Any, path: Path, values: np.ndarray) -> None:
+def _write(source: Any, path: Path, values: np.ndarray, comment: bytes = b"") -> None:
     if values.dtype == bool:
         values = values.astype(np.uint8)
     # A new header, as the source's may name the patient, and its intent is not the result's.
@@ -73,4 +73,6 @@ def _write(source: Any, path: Path, values: np.ndarray) -> None:
     header["pixdim"][:4] = source.header["pixdim"][:4]
     header["xyzt_units"] = source.header["xyzt_units"] & _SPATIAL_UNIT_BITS
     header["cal_max"] = max(values.max(), 1)
+    if comment:
+        header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", comment))
     nibabel.save(volume, path)

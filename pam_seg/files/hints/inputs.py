@@ -18,7 +18,7 @@ from pam_seg.files.hints import marks, places
 from pam_seg.files.hints.cues import read_cue
 from pam_seg.files.hints.layers import read_layer
 from pam_seg.files.hints.numbered import numbered_marks
-from pam_seg.files.hints.saved import read_saved_hints
+from pam_seg.files.hints.saved import read_saved_hints, read_saved_markup
 from pam_seg.files.images import ImageFile, naming, read_image
 from pam_seg.segmentation.channel_axis import ChannelAxis
 
@@ -31,7 +31,7 @@ _SUFFIXES = {
     "foreground": ("foreground", "fg"),
     "background": ("background", "bg"),
     "probability": ("probability", "probabilities", "prob"),
-    "labels": ("labels", "scribbles", "scribble", "strokes", "marks", "seeds"),
+    "labels": ("labels", "hints", "scribbles", "scribble", "strokes", "marks", "seeds"),
 }
 _MAY_BE_MASK = ("scribbles", "foreground")
 _LISTS = ("boxes", "points")
@@ -251,6 +251,11 @@ class Inputs:
     def _read_file(self, kind: str, path: Path, image: ImageFile) -> dict[str, Any]:
         if kind == "scribbles" and segmentation.is_hints_file(path):
             return read_saved_hints(path, image, reuse=self.reuse_hints).keywords()
+        if kind == "labels" and segmentation.is_hints_file(path):
+            saved = read_saved_markup(path, image, reuse=self.reuse_hints).object_keywords()
+            if saved["boxes"] and self.listings:
+                raise ValueError(f"{path} has boxes of its own, so give no others, and no points")
+            return saved | {"boxes": saved["boxes"] or None}
         with naming(path):
             return self._interpret(kind, read_layer(path, image), image)
 

@@ -92,7 +92,9 @@ class ObjectHints:
         numbers[strokes > 0] = np.searchsorted(names, strokes[strokes > 0]) + 1
         given = [boxes.get(name, whole(shape)) for name in names]
         found = cls.checked(shape, given, None, numbers, outer)
-        own = [b if name in boxes else None for name, b in zip(names, found.boxes or (), strict=True)]
+        own = [
+            b if name in boxes else None for name, b in zip(names, found.boxes or (), strict=True)
+        ]
         marked = ndimage.find_objects(numbers, len(names))
         extents = [e if b else m for b, e, m in zip(own, found.extents, marked, strict=True)]
         return cls(names, own if boxes else None, found.marks, extents)
