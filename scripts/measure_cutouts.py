@@ -75,8 +75,8 @@ def main() -> None:
             ratios.append(f"{error_ratio(result, result.alpha(), truth):.2f}")
         print(f"| {scene} |", " | ".join(ratios), "|")
 
-    for edge in "plain", "fur":
-        image, truth, _ = composite("textured", edge, 3464)
+    for scene, edge in ("photo", "plain"), ("textured", "fur"):
+        image, truth, _ = composite(scene, edge, 3464)
         times = [time.process_time()]
         result = segmented(image, 0)
         times.append(time.process_time())
@@ -85,7 +85,7 @@ def main() -> None:
         ps.segmentation.foreground_colours(image, alpha)
         times.append(time.process_time())
         print(
-            f"12 megapixels, {edge}: error ratio {error_ratio(result, alpha, truth):.2f};",
+            f"12 megapixels, {scene}, {edge}: error {error_ratio(result, alpha, truth):.2f};",
             "CPU seconds for the mask {:.1f}, alpha {:.1f}, colours {:.1f}".format(*np.diff(times)),
         )
 

@@ -42,6 +42,14 @@ def test_the_error_is_halved_and_no_fringe_shows(scene, edge, most_samples, monk
     assert left < 0.4 * tint
 
 
+def test_bright_specks_do_not_shift_the_colours_that_were_learned(monkeypatch):
+    monkeypatch.setattr(local_colours, "_MOST_SAMPLES", 9000)
+    image, truth, _ = composite("flat", "hair", 256)
+    image = image.astype(float)
+    image[3::12, 3] = 400  # on the lattice, but missed by any coarser one
+    assert abs(soft(image, truth > 0.5) - truth).sum() < 0.5 * abs((truth > 0.5) - truth).sum()
+
+
 def test_a_sharp_edge_stays_sharp():
     image = (RADIUS < 10) + np.random.default_rng(0).normal(0, 0.03, RADIUS.shape)
     np.testing.assert_array_equal(soft(image, RADIUS < 10), RADIUS < 10)

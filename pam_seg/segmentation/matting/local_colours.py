@@ -53,10 +53,9 @@ class LocalColours:
         self._mean, squares = np.split(moments[1:].reshape(len(powers) - 1, -1), [len(planes)])
         self._covariance = squares - self._mean[first] * self._mean[second]
 
-    def widen(self, least: "LocalColours") -> None:
-        """Wherever the colours vary less than those of `least`, make up the difference."""
-        own, other = (c._covariance[self._pairs.diagonal()].sum(0) for c in (self, least))
-        self._covariance += least._covariance * (1 - own / np.maximum(other, 1e-12)).clip(0, 1)
+    def widen(self, other: "LocalColours") -> None:
+        """Add the covariance of `other`, whose planes have the same shape."""
+        self._covariance += other._covariance
 
     def at(self, rows: np.ndarray, columns: np.ndarray) -> Gaussians:
         """Return the Gaussians of these pixels."""

@@ -1,5 +1,7 @@
 """Turn a mask into a soft opacity."""
 
+from functools import partial
+
 import numpy as np
 from scipy import ndimage
 
@@ -49,16 +51,16 @@ def _in_window(image: np.ndarray, mask: Mask, probability: np.ndarray, fixed: Ma
     lattice = np.s_[::step, ::step]
     if mask[lattice].all() or not mask[lattice].any():
         return alpha
-    sample = np.ascontiguousarray(image[lattice])
+    scaled = partial(normalised, like=image[lattice].copy())
     doubt = np.abs(alpha[lattice] - probability[lattice])
-    band = Band(normalised(sample), mask[lattice], doubt, fixed[lattice])
+    band = Band(scaled(image[lattice]), mask[lattice], doubt, fixed[lattice])
     unknown = ndimage.maximum_filter(band.suspect, 2 * _GAP + 1)
     unknown = _joined(unknown, mask[lattice] != ndimage.maximum_filter(mask[lattice], 3))
     unknown = unknown.repeat(step, 0).repeat(step, 1)[: len(mask), : mask.shape[1]] & ~fixed
 
     smoothed = _smoothed(mask)
     for rows, columns in batches(unknown):
-        colours = normalised(image[rows, columns], like=sample[::4, ::4])
+        colours = scaled(image[rows, columns])
         inside, plain = mask[rows, columns], smoothed[rows, columns] / np.float32(16)
         at, on_edge = (rows // step, columns // step), (plain > 0) & (plain < 1)
         # A lattice is too coarse to have seen how soft the edge itself is.
