@@ -1,5 +1,6 @@
 """Annotate one image after another, in one mode and with one model, for any toolkit."""
 
+import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -21,6 +22,7 @@ from pam_seg.gui.refresher import Checkpoint, Refresher, Update
 from pam_seg.segmentation import DEFAULT_SAMPLES, Hints, Markup, Model
 
 _RANKING_SAMPLES = 16
+_log = logging.getLogger(__name__)
 
 
 class Session:
@@ -188,6 +190,7 @@ class Session:
                 leaving.finish()
             except OSError as error:
                 self._fault = str(error)
+                _log.error("%s", for_caller(self._fault))  # It may tell where the hints went.
 
     def _enter_first(self, candidates: Sequence[Path]) -> bool:
         """Open the first of these that can be opened, and keep why the first failure failed."""

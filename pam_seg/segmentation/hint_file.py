@@ -1,7 +1,8 @@
 """Hints on disk: a label image that any viewer opens, with the rest in its metadata.
 
-Pixels are the labels of a `Markup`, under a palette that starts with green and red. A JSON record
-sits in the PNG text chunk "Description", the TIFF tag ImageDescription, or a NIfTI's comment:
+Pixels are the labels of a `Markup`, in 2-D under a palette that starts with green and red. A JSON
+record sits in the PNG text chunk "Description", the TIFF tag ImageDescription, or a NIfTI's
+comment:
 
     {"pam_seg_hints": {"version": 1, "box": [[start, stop], ...] or null}}
 
@@ -233,8 +234,9 @@ def _write_tiff(
     tifffile.imwrite(
         path,
         labels,
-        photometric="palette",
-        colormap=PALETTE.T * np.uint16(257),
+        # Slicer and ITK-SNAP would take a volume with a palette for colours, not for labels.
+        photometric="palette" if labels.ndim == 2 else "minisblack",
+        colormap=PALETTE.T * np.uint16(257) if labels.ndim == 2 else None,
         compression="zlib",
         metadata=record | {"axes": "ZYX"[-labels.ndim :]},
         extratags=tags,

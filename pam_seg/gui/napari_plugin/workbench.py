@@ -168,6 +168,7 @@ class Workbench:
                 self.go_to(np.array(shape) // 2)
                 self.viewer.reset_view()
         self._shown = image.path, session.controller
+        self.hints.touched = True  # A new controller knows only the hints that reached the disk.
 
     @property
     def _layers(self) -> list[Any]:
