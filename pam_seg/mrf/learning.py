@@ -63,10 +63,12 @@ def match_moments(
     *,
     noise: Noise | Sequence[Noise] = None,
     ignore: Sequence[ArrayLike | None] | np.ndarray | None = None,
+    importance: Sequence[float] | None = None,
     initial: ArrayLike | None = None,
     steps: int = 200,
     batch_size: int = 4,
     regularization: float = 0.01,
+    stiffness: ArrayLike = 0.0,
     rng: Seed = 0,
     workers: int | None = None,
     executor: Executor | None = None,
@@ -86,12 +88,17 @@ def match_moments(
         As in `sample`; standard logistic by default. Antithetic pairs span two visits.
     ignore : sequence of boolean arrays or None
         Pixels or nodes of unknown label. They are filled in by a second cut under the same noise.
+    importance : sequence of float, optional
+        How many times each example counts; once by default. One over its size makes small ones
+        count like large ones.
     initial : (n_weights,) array
         Where to start, and what `regularization` pulls towards; zero by default.
     steps, batch_size : int
         Each step cuts `batch_size` examples once.
     regularization : float
         The precision of a Gaussian prior on how far a typical pixel's or edge's energy moves.
+    stiffness : float or (n_weights,) array
+        The precision of a further prior on each weight itself, which holds those of rare features.
     rng : seed, Generator or None
     workers, executor
         Threads, or an executor, for the cuts of a step. The result depends on neither. An
@@ -111,6 +118,7 @@ def match_moments(
         "labelings": labelings,
         "ignore": ignore,
         "noise": noise,
+        "importance": 1.0 if importance is None else importance,
     }
     for name, column in columns.items():
         if not _is_shared(column) and len(column) != count:
@@ -120,11 +128,17 @@ def match_moments(
     if not 0 <= regularization < math.inf:
         raise ValueError(f"regularization must be finite and non-negative; got {regularization}")
 
+    if importance is not None and not all(0 <= count < math.inf for count in importance):
+        raise ValueError("importance must be finite and non-negative")
+
     first = families[0]
     sizes = first.n_unary, first.n_edge
     start = first.checked_weights(np.zeros(first.n_weights) if initial is None else initial)
     del first
-    newton = StochasticNewton(start, sizes[0], regularization / count)
+    held = np.broadcast_to(np.asarray(stiffness, float), start.shape)
+    if not (np.isfinite(held) & (held >= 0)).all():
+        raise ValueError(f"stiffness must be finite and non-negative; got {held}")
+    newton = StochasticNewton(start, sizes[0], regularization / count, held / count)
     visits = _visits(columns, count, np.random.default_rng(rng))
     history = History(np.empty((steps, len(start))), np.empty((steps, len(start))))
     for step in track(range(steps), steps, "Matching moments", progress):
@@ -164,7 +178,7 @@ class _Visit:
     """One cut of one example."""
 
     index: int
-    columns: list[Any]  # family, labeling, ignore and noise, each at [index]
+    columns: list[Any]  # family, labeling, ignore, noise and importance, each at [index]
     seed: int
     epoch: int
 
@@ -190,7 +204,7 @@ def _visits(columns: dict[str, Any], count: int, rng: np.random.Generator) -> It
 
 def _compare(weights: np.ndarray, sizes: tuple[int, int], visit: _Visit) -> MomentGap:
     """Draw one sample of an example and compare it with the truth."""
-    family, labeling, ignore, noise = (column[visit.index] for column in visit.columns)
+    family, labeling, ignore, noise, importance = (column[visit.index] for column in visit.columns)
     where = f"example {visit.index}"
     if (family.n_unary, family.n_edge) != sizes:
         raise ValueError(
@@ -221,6 +235,6 @@ def _compare(weights: np.ndarray, sizes: tuple[int, int], visit: _Visit) -> Mome
             completed = cut(
                 energy.foreground | (truth & ~latent), energy.background | (~truth & ~latent)
             )
-        return moment_gap(family, weights, draw, completed, sample)
+        return moment_gap(family, weights, draw, completed, sample).times(importance)
 
     return perturb_and_minimize(compare, sampler, rng, family.shape)

@@ -23,6 +23,12 @@ class MomentGap:
     counts: np.ndarray  # (n,): the number of terms behind each row of `squares`
     noise_size: float
 
+    def times(self, count: float) -> "MomentGap":
+        """Return the gap of an example that counts so many times."""
+        sums = self.gradient, self.curvature, self.squares, self.counts
+        gradient, curvature, squares, counts = (count * values for values in sums)
+        return MomentGap(gradient, curvature, squares, counts, self.noise_size)
+
 
 def moment_gap(
     family: LinearFamily,

@@ -19,11 +19,13 @@ class StochasticNewton:
     rule), so it stays large for as long as the optimum is far.
     """
 
-    def __init__(self, initial: np.ndarray, n_unary: int, precision: float) -> None:
+    def __init__(
+        self, initial: np.ndarray, n_unary: int, precision: float, stiffness: np.ndarray
+    ) -> None:
         size = len(initial)
         self.weights = initial
         self._initial = initial
-        self._precision = precision
+        self._precision, self._stiffness = precision, np.diag(stiffness)
         self._lowest = np.where(np.arange(size) < n_unary, -np.inf, 0.0)
         self._curvature = np.zeros((size, size))
         self._squares = np.zeros((size, size))
@@ -68,9 +70,11 @@ class StochasticNewton:
         return self._squares / np.maximum(self._counts, np.finfo(float).tiny)
 
     def _prior(self) -> np.ndarray:
-        """Return the precision of a prior on the energy, whichever features make it up."""
+        """Return the precision of the priors: on the energy as a whole, and on each weight."""
         moments = self._moments()
-        return self._precision * (moments + _COLLINEAR * np.diag(np.diag(moments)))
+        return (
+            self._precision * (moments + _COLLINEAR * np.diag(np.diag(moments))) + self._stiffness
+        )
 
     def _with_prior(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         return gradient + self._prior() @ (weights - self._initial)

@@ -173,3 +173,12 @@ def test_an_unfinished_fit_says_so(planted):
 def test_bad_input_is_named(planted, options, message):
     with pytest.raises(ValueError, match=message):
         ps.match_moments(**{"families": planted[0][:1], "labelings": planted[1][:1]} | options)
+
+
+def test_importance_and_stiffness_agree_with_penalised_logistic_regression():
+    families = [ps.LinearEnergy(np.ones((1, 400)), {})] * 2
+    truths = [np.arange(400) < count for count in (40, 360)]
+    fitted = ps.match_moments(families, truths, importance=[3, 1], stiffness=200)
+    # At the optimum the weighted gaps and the prior's pull cancel.
+    expected = optimize.brentq(lambda w: 3 * 40 + 360 - 1600 * special.expit(-w) + 200 * w, -5, 5)
+    assert fitted.weights[0] == pytest.approx(expected, abs=0.03)
