@@ -1,6 +1,7 @@
 """The named cues whose weighted sum is the energy of a frame."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def in_order(weights: Mapping[str, float]) -> dict[str, float]:
 
 def linear_energy(prediction: PanelPrediction, names: Iterable[str]) -> LinearEnergy:
     """Return the frame's cues called `names`, `in_order`. Missing pixels are background."""
-    frame = prediction.frame
+    frame, coupling = prediction.frame, prediction.coupling
     unary_names = [name for name in names if name not in EDGE_CUES]
     unary = np.empty((len(unary_names), *frame.shape), np.float32)
     for plane, name in zip(unary, unary_names, strict=True):
@@ -33,21 +34,35 @@ def linear_energy(prediction: PanelPrediction, names: Iterable[str]) -> LinearEn
         else:
             plane[...] = 1 if name == BIAS else frame.part.cues[name]
     raise_if_cancelled()
-    edges = frame.remember(EDGE_CUES, lambda: _edge_features(frame))
+    edges = frame.remember((EDGE_CUES, coupling), lambda: _edge_features(frame, coupling))
     foreground, background = prediction.hints.constraints(frame.shape)
     if frame.part.missing is not None:
         background |= frame.part.missing
     return LinearEnergy(unary, edges, foreground=foreground, background=background)
 
 
-def _edge_features(frame: Frame) -> dict[Offset, Floats]:
+def weighted_energy(prediction: PanelPrediction, weights: Mapping[str, float]) -> GridEnergy:
+    """Return the frame's energy under weights by name."""
+    weights, logits, frame = in_order(weights), prediction.logits, prediction.frame
+    coarse = [name for name, own in logits.items() if own.shape == frame.grid.coarse != frame.shape]
+    if coarse:  # enlarging is linear and costly, so do it once
+        logits = logits | {
+            coarse[0]: np.sum([weights[name] * logits[name] for name in coarse], axis=0)
+        }
+        weights = {
+            n: 1.0 if n == coarse[0] else w for n, w in weights.items() if n not in coarse[1:]
+        }
+    return linear_energy(replace(prediction, logits=logits), weights).at(list(weights.values()))
+
+
+def _edge_features(frame: Frame, coupling: float) -> dict[Offset, Floats]:
     edges = contrast_edges(frame.colours, channel_axis=0, spacing=frame.spacing)
     for offset, contrast in edges.items():
         raise_if_cancelled()
         length = np.linalg.norm(np.multiply(offset, frame.spacing)) / min(frame.spacing)
         features = np.empty((len(EDGE_CUES), *contrast.shape), np.float32)
-        features[0] = frame.coupling / length
-        np.multiply(contrast, frame.coupling, out=features[1])
+        features[0] = coupling / length
+        np.multiply(contrast, coupling, out=features[1])
         if (missing := frame.part.missing) is not None:  # they pull on no neighbour
             here, there = edge_ends(frame.shape, offset)
             features[:, *here] *= ~(missing[here] | missing[there])

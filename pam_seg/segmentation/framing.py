@@ -14,7 +14,7 @@ from pam_seg.segmentation.contrast import Limits, limits_of
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.images.colours import perceptual
-from pam_seg.segmentation.images.grids import Coarsening, interpolate
+from pam_seg.segmentation.images.grids import Coarsening, interpolate, regridded
 from pam_seg.segmentation.images.windows import grown, shape_of
 from pam_seg.segmentation.images.working import WorkingImage, working_grid
 
@@ -36,10 +36,12 @@ def window_of(hints: Hints, shape: tuple[int, ...]) -> Box:
     return grown(possible, margins, shape)
 
 
-def window_around(found: Box, spacing: tuple[float, ...], shape: tuple[int, ...]) -> Box:
+def window_around(
+    found: Box, spacing: tuple[float, ...], shape: tuple[int, ...], margin: float = _MARGIN
+) -> Box:
     """Return the window for an object that was `found`, wider across it if it is narrow."""
     sides = np.multiply(shape_of(found), spacing)
-    reach = _MARGIN * (0.6 * sides + 0.4 * sides.max()) / spacing
+    reach = margin * (0.6 * sides + 0.4 * sides.max()) / spacing
     return grown(found, reach + 2.5, shape)
 
 
@@ -59,10 +61,18 @@ class Frame:
     """
 
     def __init__(
-        self, whole: CheckedImage, window: Box, *, scale_free: bool, limits: Limits | None = None
+        self,
+        whole: CheckedImage,
+        window: Box,
+        *,
+        scale_free: bool,
+        limits: Limits | None = None,
+        colours: Floats | None = None,
     ) -> None:
         self.whole, self.window, self.scale_free = whole, window, scale_free
         self.limits = limits
+        if colours is not None:
+            self.colours = colours
         self.part = whole.part(window)
         self.pixels, self.shape, self.spacing = self.part.pixels, self.part.shape, whole.spacing
         require_memory(_BYTES_PER_PIXEL * math.prod(self.shape), f"a window of shape {self.shape}")
@@ -115,8 +125,10 @@ class Frame:
         """Bring log-odds from any grid over the frame to its pixels, restoring fine detail."""
         if logit.shape == self.shape:
             return logit
+        if logit.size == 1:
+            return np.broadcast_to(logit, self.shape)
         if logit.shape != self.grid.coarse or self.grid.ratio < _GUIDED_FROM:
-            return interpolate(logit, self.shape)
+            return regridded(logit, self.shape)
 
         # A guided filter (He, Sun and Tang 2010): locally, the log-odds is linear in the colour.
         def around(values: Floats) -> Floats:

@@ -48,3 +48,14 @@ def _student_ends(values: NDArray[np.float64], level: float) -> NDArray[np.float
     if pairs:
         reach = stdtrit(pairs, 1 - tail) * values.std(axis=0, ddof=1) * np.sqrt(1 + 1 / pairs)
     return np.array([values.mean(axis=0) - reach, values.mean(axis=0) + reach])
+
+
+def interval_loss(
+    low: ArrayLike, high: ArrayLike, actual: ArrayLike, level: float
+) -> NDArray[np.float64]:
+    """Return an interval's width plus 2 / (1 - level) times its miss.
+
+    Lower is better, and the true quantiles are best in the mean.
+    """
+    miss = np.maximum(np.maximum(np.subtract(low, actual), np.subtract(actual, high)), 0)
+    return np.subtract(high, low) + 2 / (1 - level) * miss

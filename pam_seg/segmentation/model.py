@@ -8,13 +8,14 @@ from importlib import resources
 from pathlib import Path
 
 from pam_seg._util.atomic import atomic_path
-from pam_seg.mrf import GridEnergy, History, LinearEnergy
+from pam_seg._util.types import Box
+from pam_seg.mrf import History, LinearEnergy
 from pam_seg.segmentation import energy, model_file
 from pam_seg.segmentation.example import Example
 from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.hints import Hints, Kind
 from pam_seg.segmentation.images.checked import CheckedImage
-from pam_seg.segmentation.noise import NoiseModel
+from pam_seg.segmentation.noise.models import NoiseModel
 from pam_seg.segmentation.predictors import panel
 from pam_seg.segmentation.predictors.base import Predictor
 from pam_seg.segmentation.predictors.panel import PanelPrediction
@@ -92,16 +93,17 @@ class Model:
         return energy.family_over_image(family, prediction.frame.window, example.truth.shape)
 
     def predict(
-        self, image: CheckedImage, hints: Hints, last: Frame | None = None
+        self,
+        image: CheckedImage,
+        hints: Hints,
+        last: Frame | None = None,
+        window: Box | None = None,
     ) -> PanelPrediction:
         """Ask the predictors, under checked `hints`; what they prepared for `last` is reused."""
         self._require_suited(image, hints)
-        return panel.predict(self.predictors, image, hints, scale_free=self.needs_hints, last=last)
-
-    def energy_of(self, prediction: PanelPrediction) -> GridEnergy:
-        """Return the energy of a prediction's frame."""
-        weights = energy.in_order(self.weights)
-        return energy.linear_energy(prediction, weights).at(list(weights.values()))
+        return panel.predict(
+            self.predictors, image, hints, scale_free=self.needs_hints, last=last, window=window
+        )
 
     @property
     def noise_scales(self) -> dict[str, float]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from pam_seg.segmentation.energy import BIAS, EDGE_CUES
 from pam_seg.segmentation.hints import Kind
-from pam_seg.segmentation.noise import INITIAL_SCALES, NoiseModel
+from pam_seg.segmentation.noise.models import IMAGE_SLOPES, SLOPES, VERSIONS, NoiseModel
 from pam_seg.segmentation.predictors import built_in  # noqa: F401  (registers them)
 from pam_seg.segmentation.predictors.base import Predictor, registered
 
@@ -48,7 +48,7 @@ def encode(fields: dict[str, Any]) -> str:
         "version": VERSION,
         **{key: fields[key] for key in ("kind", "ndim", "channels", "converged")},
         "weights": {name: float(weight) for name, weight in fields["weights"].items()},
-        "noise": {"version": fields["noise"].version, "scales": fields["noise"].scales},
+        "noise": {"version": fields["noise"].version, **vars(fields["noise"])},
     }
     lines = [
         json.dumps(
@@ -108,7 +108,7 @@ def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
     name = "pixel_classifier" if stored["kind"] == "automatic" else "cascade"
     return stored | {
         "weights": {name: cue["weight"] for name, cue in stored["cues"].items()},
-        "noise": {"version": 1, "scales": stored["noise"]},
+        "noise": {"version": 1, "scales": stored["noise"], "slopes": {}},
         "predictors": [{"name": name, "version": 1, "state": stored["networks"]}],
     }
 
@@ -142,10 +142,12 @@ def _predictor(stored: dict[str, Any]) -> Predictor:
 
 
 def _noise(stored: dict[str, Any]) -> NoiseModel:
-    if stored["version"] != NoiseModel.version:
+    if stored["version"] not in VERSIONS or stored["slopes"].keys() - {*SLOPES, *IMAGE_SLOPES}:
         raise _newer(f"version {stored['version']} of the noise")
-    return NoiseModel(
-        {name: _number(stored["scales"][name], name, False) for name in INITIAL_SCALES}
+    noise = VERSIONS[stored["version"]]
+    return noise(
+        {name: _number(stored["scales"][name], name, False) for name in noise.COMPONENTS},
+        {name: _number(slope, name, True) for name, slope in sorted(stored["slopes"].items())},
     )
 
 

@@ -17,13 +17,13 @@ from pam_seg._util.seeds import fixed_seed
 from pam_seg._util.types import Box, Floats, Mask
 from pam_seg.mrf import GridEnergy, Seed, iter_samples, marginals, minimize, sample
 from pam_seg.segmentation import DEFAULT_SAMPLES
-from pam_seg.segmentation.energy import over_image
+from pam_seg.segmentation.energy import over_image, weighted_energy
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.windows import embedded
 from pam_seg.segmentation.intervals import size_interval
 from pam_seg.segmentation.matting.opacity import opacity
 from pam_seg.segmentation.model import Model
-from pam_seg.segmentation.noise import NoiseOverImage, RegionNoise
+from pam_seg.segmentation.noise.regions import NoiseOverImage, RegionNoise
 from pam_seg.segmentation.predictors.panel import PanelPrediction
 from pam_seg.segmentation.suggestions import SampleSketch
 
@@ -76,7 +76,7 @@ class Segmentation:
     spacing: tuple[float, ...]
     model: Model
     _energy: GridEnergy = field(repr=False)
-    _noise: RegionNoise = field(repr=False)
+    _make_noise: Callable[[], RegionNoise] = field(repr=False)
     probability: Floats | None = field(default=None, repr=False)
     _seed: int = field(default=0, repr=False)
     _workers: int | None = field(default=None, repr=False)
@@ -86,15 +86,21 @@ class Segmentation:
     def of(cls, prediction: PanelPrediction, hints: Hints, model: Model) -> "Segmentation":
         """Cut the energy that `model` makes of its prediction under `hints`."""
         image, window = prediction.frame.whole, prediction.frame.window
-        energy = model.energy_of(prediction)
+        energy = weighted_energy(prediction, model.weights)
         mask = embedded(minimize(energy), window, image.shape)
         seen = image.pixels, image.missing, hints, image.spacing
-        return cls(mask, window, *seen, model, energy, model.noise.for_frame(prediction))
+        return cls(
+            mask, window, *seen, model, energy, model.noise.deferred(prediction, energy.unary)
+        )
 
     @computed_once
     def energy(self) -> GridEnergy:
         """What was cut, as an energy on the whole image, for `sample` and `minimize`."""
         return over_image(self._energy, self.window, self.mask.shape)
+
+    @computed_once
+    def _noise(self) -> RegionNoise:
+        return self._make_noise()
 
     @property
     def noise(self) -> NoiseOverImage:

@@ -170,9 +170,9 @@ def nothing(logit, *_):
         ("volume", "images.working._WORKING_CELLS", {3: 10_000}),
         ("volume", "predictors.cascade.regions._COUNTS", {3: 250}),
         ("above_the_working_grid", "framing._GUIDED_FROM", 99),
-        ("user_cue", "predictors.pixel_classifier._SIGMAS", (0.7, 1.5, 3.0, 5.0, 12.0)),
-        ("user_cue", "noise._PART_LENGTH", 10),
-        ("user_cue", "noise._LOCAL_LENGTH", 4),
+        ("user_cue", "predictors.classifier.features._SIGMAS", (0.7, 1.5, 3.0, 5.0, 12.0)),
+        ("user_cue", "noise.regions._PART_LENGTH", 1),
+        ("user_cue", "noise.models._FIRST_LOCAL_LENGTH", 4),
     ],
 )
 def test_the_fixtures_notice_a_change(name, target, value, monkeypatch):

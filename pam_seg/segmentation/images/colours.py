@@ -1,6 +1,6 @@
 """Turn an image of any type and range into colours whose distances mean something."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,18 +24,25 @@ def _sample(planes: NDArray[Any]) -> NDArray[Any]:
     return planes[(slice(None), *np.unravel_index(chosen, planes.shape[1:]))]
 
 
-def normalised(image: NDArray[Any], like: NDArray[Any] | None = None) -> Floats:
-    """Map an image (*shape, channels) to planes (channels, *shape) that mostly lie in [0, 1].
+class Range(NamedTuple):
+    """For each channel, the value that becomes 0, and the step from it that becomes 1."""
 
-    The result does not depend on the image's gain or offset, and hot pixels do not flatten it.
-    The range is that of `like`, if the image is a part of that.
-    """
+    low: NDArray[np.float64]
+    span: NDArray[np.float64]
+
+
+def range_of(image: NDArray[Any]) -> Range:
+    """Return the range that holds nearly all of an image (*shape, channels)."""
     planes = np.moveaxis(image, -1, 0)
-    ranged = planes if like is None else np.moveaxis(like, -1, 0)
-    low, high = np.quantile(_sample(ranged).astype(float), [0.002, 0.998], axis=1)
+    low, high = np.quantile(_sample(planes).astype(float), [0.002, 0.998], axis=1)
     for channel in np.flatnonzero(low == high):
-        low[channel], high[channel] = ranged[channel].min(), ranged[channel].max()
-    span = np.minimum((high - low).max(), (high - low) / _LEAST_SPAN)
+        low[channel], high[channel] = planes[channel].min(), planes[channel].max()
+    return Range(low, np.minimum((high - low).max(), (high - low) / _LEAST_SPAN))
+
+
+def scaled(image: NDArray[Any], scale: Range) -> Floats:
+    """Map an image (*shape, channels) to planes (channels, *shape), clipped to [-0.5, 1.5]."""
+    planes, (low, span) = np.moveaxis(image, -1, 0), scale
     exact = np.result_type(image.dtype, np.float32)
     result = np.zeros(planes.shape, np.float32)
     for channel in np.flatnonzero(span):
@@ -45,19 +52,30 @@ def normalised(image: NDArray[Any], like: NDArray[Any] | None = None) -> Floats:
     return result
 
 
+def normalised(image: NDArray[Any]) -> Floats:
+    """Scale an image to its own range, so that its gain and offset do not matter."""
+    return scaled(image, range_of(image))
+
+
+def without_idle_channels(image: NDArray[Any]) -> NDArray[Any]:
+    """Drop an opaque alpha channel from an image (*shape, channels), and the copies of grey."""
+    if image.shape[-1] == 4 and image[..., 3].min() == image[..., 3].max():
+        image = image[..., :3]
+    if image.shape[-1] == 3 and all(np.array_equal(image[..., 0], image[..., c]) for c in (1, 2)):
+        image = image[..., :1]
+    return image
+
+
+def principal_planes(planes: Floats, count: int) -> Floats:
+    """Return the `count` mixtures of planes (channels, *shape) that vary most, the most last."""
+    centred = _sample(planes) - _sample(planes).mean(axis=1, keepdims=True)
+    axes = np.linalg.eigh(centred @ centred.T).eigenvectors[:, -count:]
+    return np.tensordot(axes.T / np.float32(np.sqrt(len(planes) / 2)), planes, 1)
+
+
 def perceptual(image: NDArray[Any]) -> Floats:
     """Map an image (*shape, channels) to at most six planes for measuring colour differences."""
-    if image.shape[-1] == 4 and image[..., 3].min() == image[..., 3].max():
-        image = image[..., :3]  # an opaque alpha channel
-    if image.shape[-1] == 3 and all(np.array_equal(image[..., 0], image[..., c]) for c in (1, 2)):
-        image = image[..., :1]  # grey stored as RGB
-    planes = normalised(image)
+    planes = normalised(without_idle_channels(image))
     if len(planes) == 3:
-        mixing = _OPPONENT
-    elif len(planes) > _MAX_CHANNELS:
-        centred = _sample(planes) - _sample(planes).mean(axis=1, keepdims=True)
-        axes = np.linalg.eigh(centred @ centred.T).eigenvectors[:, -_MAX_CHANNELS:]
-        mixing = axes.T / np.float32(np.sqrt(len(planes) / 2))
-    else:
-        return planes
-    return np.tensordot(mixing, planes, 1)
+        return np.tensordot(_OPPONENT, planes, 1)
+    return principal_planes(planes, _MAX_CHANNELS) if len(planes) > _MAX_CHANNELS else planes

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pam_seg._util.jit import kernel
-from pam_seg._util.types import Floats
+from pam_seg._util.types import Box, Floats
 
 
 def coarse_shape(shape: tuple[int, ...], spacing: tuple[float, ...], cells: int) -> tuple[int, ...]:
@@ -51,18 +51,22 @@ def _add_to_cells(
                 sums[zs[z], ys[y], xs[x]] += values[z, y, x]
 
 
+def sampled_at(values: Floats, positions: Floats, axis: int) -> Floats:
+    """Interpolate linearly at fractional indices along one axis; beyond the ends, those hold."""
+    positions = np.clip(positions, 0, values.shape[axis] - 1)
+    below = positions.astype(np.intp)
+    rise = np.diff(values, axis=axis, append=values.take([-1], axis)).take(below, axis)
+    rise *= (positions - below).astype(np.float32).reshape((-1,) + (1,) * (values.ndim - axis - 1))
+    rise += values.take(below, axis)
+    return rise
+
+
 def interpolate(values: Floats, shape: tuple[int, ...]) -> Floats:
     """Enlarge an array to `shape` by multilinear interpolation between cell centres."""
     for axis in reversed(range(len(shape))):  # the strided gather comes first, while it is small
         cells, pixels = values.shape[axis], shape[axis]
         if cells != pixels:
-            position = np.clip((np.arange(pixels) + 0.5) * cells / pixels - 0.5, 0, cells - 1)
-            below = position.astype(np.intp)
-            share = (position - below).astype(np.float32)
-            rise = np.diff(values, axis=axis, append=values.take([-1], axis)).take(below, axis)
-            rise *= share.reshape((-1,) + (1,) * (len(shape) - axis - 1))
-            rise += values.take(below, axis)
-            values = rise
+            values = sampled_at(values, (np.arange(pixels) + 0.5) * cells / pixels - 0.5, axis)
     return values
 
 
@@ -104,3 +108,31 @@ class Coarsening:
         _add_to_cells(as_volume(values), *depth, *cells, as_volume(sums))
         sums /= math.prod(np.ix_(*(np.bincount(axis).astype(np.float32) for axis in cells)))
         return sums
+
+
+def resampled(
+    values: Floats, source: Box, target: Box, shape: tuple[int, ...], fill: float
+) -> Floats:
+    """Move values that span one window to a grid that spans another, with `fill` beyond them."""
+    for axis in reversed(range(len(shape))):
+        own, other, cells = source[axis], target[axis], values.shape[axis]
+        pixel = (
+            other.start + (np.arange(shape[axis]) + 0.5) * (other.stop - other.start) / shape[axis]
+        )
+        values = sampled_at(
+            values, (pixel - own.start) * cells / (own.stop - own.start) - 0.5, axis
+        )
+        values[(slice(None),) * axis + ((pixel < own.start) | (pixel > own.stop),)] = fill
+    return values
+
+
+def regridded(values: Floats, shape: tuple[int, ...]) -> Floats:
+    """Return an array on another grid over the same window: averaged or interpolated."""
+    fewer = tuple(map(min, values.shape, shape))
+    return interpolate(Coarsening(values.shape, fewer).mean(values), shape)
+
+
+def at_centres(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """Return the entries of an array that lie under the centres of another grid's cells."""
+    sizes = zip(shape, values.shape, strict=True)
+    return values[np.ix_(*((2 * np.arange(new) + 1) * old // (2 * new) for new, old in sizes))]

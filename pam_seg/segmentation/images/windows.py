@@ -47,12 +47,18 @@ def union(*windows: Box) -> Box:
     )
 
 
+def intersection(first: Box, second: Box) -> Box:
+    """Return the part of one window that lies in another."""
+    return tuple(
+        slice(*(min(max(end, view.start), view.stop) for end in (side.start, side.stop)))
+        for side, view in zip(first, second, strict=True)
+    )
+
+
 def within(inner: Box, outer: Box) -> Box:
     """Return the part of `inner` that lies in `outer`, counted from the corner of that."""
-    return tuple(
-        slice(*(min(max(end, view.start), view.stop) - view.start for end in (s.start, s.stop)))
-        for s, view in zip(inner, outer, strict=True)
-    )
+    sides = zip(intersection(inner, outer), outer, strict=True)
+    return tuple(slice(side.start - view.start, side.stop - view.start) for side, view in sides)
 
 
 def placed(inner: Box, outer: Box) -> Box:

@@ -42,7 +42,7 @@ _BOUNDARY_ROWS = 2500
 _REGION_ROWS = 250
 _CELL_ROWS = 600
 _CLICKS_PER_ROUND = (1, 1, 3)
-_MANY_IMAGES = 500
+_MANY_IMAGES = 1000
 
 
 def _window(example: Example, rng: np.random.Generator) -> Box:
@@ -172,5 +172,5 @@ def train_cascade(examples: TrainingSet, rng: np.random.Generator, pool: Pool) -
     regions, cells = Recipe(5, True, 4, decay), Recipe(2, True, 8, 0.6 * decay)
     if n_images >= _MANY_IMAGES:  # too many to learn by heart, and enough for wider layers
         regions, cells = Recipe(5, False, 6, decay, 96, 2400), Recipe(2, False, 8, 0.6 * decay, 48)
-    recipes = [Recipe(2, False, 4, 0.5), regions, regions, cells, cells]
+    recipes = [Recipe(2, regions.cross_fitted, 4, 0.5), regions, regions, cells, cells]
     return train_chain(Cascade(), recipes, _rows_of, examples, rng, pool)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from pam_seg._util.blas import single_threaded
-from pam_seg.segmentation.example import load_example
-from pam_seg.segmentation.images.colours import normalised
+from pam_seg.segmentation.example import ExampleSource, load_example
 from pam_seg.segmentation.learning.pool import Pool
 from pam_seg.segmentation.learning.reduction import random_tile
 from pam_seg.segmentation.learning.stages import (
@@ -16,21 +15,22 @@ from pam_seg.segmentation.learning.stages import (
     sample_rows,
     train_chain,
 )
-from pam_seg.segmentation.predictors.pixel_classifier import (
-    PixelClassifier,
-    pixel_features,
-    with_halo,
-)
+from pam_seg.segmentation.predictors.classifier.exposure import Exposure, Survey
+from pam_seg.segmentation.predictors.classifier.features import pixel_features, with_halo
+from pam_seg.segmentation.predictors.classifier.predictor import PixelClassifier
 
 _ROWS = 600_000
+_SURVEYS = 30
 
 
 @single_threaded()
 def _rows_of(task: RowsTask[PixelClassifier]) -> Rows:
     example, rng = load_example(task.source), np.random.default_rng(task.seed)
-    wide, core = with_halo(random_tile(example.truth.shape, rng), example.truth.shape)
-    planes = normalised(example.image[wide], like=example.image)
-    if task.altered:  # an image's range, which `normalised` goes by, varies with what it shows
+    wide, core = with_halo(
+        random_tile(example.truth.shape, rng), example.spacing, example.truth.shape
+    )
+    planes = task.chain.planes(example.checked, wide)
+    if task.altered:  # a small change of exposure goes unnoticed, and must do no harm
         planes = planes * float(np.exp(rng.normal(0, 0.08))) + float(rng.normal(0, 0.03))
     logit = task.chain.logit(planes, example.spacing)
     truth = example.truth[wide][core].ravel()
@@ -44,9 +44,15 @@ def _rows_of(task: RowsTask[PixelClassifier]) -> Rows:
     return sample_rows(features, truth.astype(np.float32), weights, _ROWS // task.n_tasks, rng)
 
 
+def _survey(source: ExampleSource) -> Survey:
+    return Survey.of(load_example(source).checked)
+
+
 def train_classifier(
     examples: TrainingSet, rng: np.random.Generator, pool: Pool
 ) -> PixelClassifier:
     """Train a classifier on examples without hints."""
     recipes = [Recipe(3, True, 4, 0.1)] * PixelClassifier.N_STAGES
-    return train_chain(PixelClassifier(), recipes, _rows_of, examples, rng, pool)
+    surveyed = examples.sources[:: len(examples.sources) // _SURVEYS + 1]
+    exposure = Exposure.of(pool.map(_survey, surveyed, "Surveying the exposure"))
+    return train_chain(PixelClassifier(exposure=exposure), recipes, _rows_of, examples, rng, pool)

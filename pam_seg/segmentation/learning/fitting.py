@@ -1,9 +1,11 @@
 """Learn a model from examples."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,18 +13,22 @@ import numpy as np
 from pam_seg._util.progress import Progress
 from pam_seg.mrf import Seed
 from pam_seg.segmentation.energy import BIAS, EDGE_CUES
-from pam_seg.segmentation.example import ExampleSource, load_example
+from pam_seg.segmentation.example import Example, ExampleSource, load_example
 from pam_seg.segmentation.hints import Kind
-from pam_seg.segmentation.learning.calibration import HeldOutPrediction, calibrated
+from pam_seg.segmentation.learning.calibration import calibrated
 from pam_seg.segmentation.learning.cascade_training import train_cascade
+from pam_seg.segmentation.learning.cases import cases_of
 from pam_seg.segmentation.learning.classifier_training import train_classifier
 from pam_seg.segmentation.learning.pool import Pool
 from pam_seg.segmentation.learning.stages import FOLDS, TrainingSet
 from pam_seg.segmentation.model import Model
-from pam_seg.segmentation.noise import INITIAL_SCALES, NoiseModel
+from pam_seg.segmentation.noise.models import NoiseModel
 from pam_seg.segmentation.predictors.base import Predictor
 
-_MAX_CASES = 160
+_MAX_CASES = 700
+_TILES = 16  # of all examples without hints together, unless those are more
+_AUTOMATIC_NOISE = {"image": 0.8, "parts": 1.2, "local": 1.8, "trust": 0.5}
+_BLOCKS = 4  # along each axis of a lone image
 
 
 class _Summary(NamedTuple):
@@ -127,26 +133,53 @@ def fit(
     numbers = {name: n for n, name in enumerate(dict.fromkeys(s.name for s in summaries))}
     images = [numbers[summary.name] for summary in summaries]
 
-    added = tuple(predictors)
-    if base is not None:
-        panel, noise = base.predictors, NoiseModel(dict(base.noise_scales))
-        kind, layout = base.kind, (base.ndim, base.channels)
-    else:
-        training, noise = TrainingSet(sources, images), NoiseModel(dict(INITIAL_SCALES))
-        if kind == "automatic":
-            panel, layout = (train_classifier(training, generator, pool),), first[2:4]
-        else:
-            panel, layout = (train_cascade(training, generator, pool),), (None, None)
-    # New predictors bring their own bias; a second would only follow the few largest errors.
-    others = sorted({BIAS, *first.cues}) if base or added or first.cues else []
-    model = Model(kind, panel + added, _starting_weights(panel + added, others), noise, *layout)
+    if base is None and kind == "automatic" and len(numbers) == 1:
+        sources = [partial(_fold_of, source, fold) for fold in range(FOLDS) for source in sources]
+        images = [fold for fold in range(FOLDS) for _ in images]
+
+    start = base or _trained(TrainingSet(sources, images), kind, first, generator, pool)
+    panel, added = start.predictors, tuple(predictors)
+    # A new classifier brings its own bias; a second would only follow the few largest errors.
+    biased = BIAS in start.weights or base or added or first.cues
+    weights = _starting_weights(panel + added, sorted({BIAS, *first.cues}) if biased else [])
+    weights |= {name: weight for name, weight in start.weights.items() if name in weights}
+    model = replace(
+        start, predictors=panel + added, weights=weights, noise=start.noise.updated({}, {})
+    )
+    if base is None and max(images) == 0:
+        return model  # what was trained on the only image cannot be calibrated on it
 
     (generator,) = generator.spawn(1)
-    chosen = generator.permutation(len(sources))[:_MAX_CASES]
+    chosen = generator.permutation(len(sources))[
+        : _MAX_CASES if model.needs_hints else _MAX_CASES // 4
+    ]
     unseen = [
         replace(model, predictors=tuple(p if base else p.held_out(f) for p in model.predictors))
         for f in range(FOLDS)
     ]
-    jobs = [(sources[i], unseen[images[i] % FOLDS], int(i)) for i in chosen]
-    cases = pool.map(HeldOutPrediction.of, jobs, "Predicting held-out examples")
-    return calibrated(model, cases, generator, pool)
+    tiles = -(-_TILES // len(chosen))
+    jobs = [(sources[i], unseen[images[i] % FOLDS], tiles, int(i)) for i in chosen]
+    found = pool.map(cases_of, jobs, "Predicting held-out examples")
+    return calibrated(model, [case for cases in found for case in cases], generator, pool)
+
+
+def _fold_of(source: ExampleSource, fold: int) -> Example:
+    """Return an example with all but every fourth block ignored, to stand in for another image."""
+    example = copy.copy(load_example(source))
+    shape = example.truth.shape
+    blocks = sum(np.ix_(*((k + 1) * (np.arange(n) * _BLOCKS // n) for k, n in enumerate(shape))))
+    example.ignore = example.ignore | (blocks % FOLDS != fold)
+    return example
+
+
+def _trained(
+    examples: TrainingSet, kind: Kind, first: _Summary, rng: np.random.Generator, pool: Pool
+) -> Model:
+    """Return a model with a newly trained predictor, and the weights and noise to start from."""
+    if kind == "automatic":
+        panel: tuple[Predictor, ...] = (train_classifier(examples, rng, pool),)
+        noise = NoiseModel(_AUTOMATIC_NOISE)
+        return Model(kind, panel, _starting_weights(panel, []), noise, first.ndim, first.channels)
+    shipped, cascade = Model.default(kind), train_cascade(examples, rng, pool)
+    panel = (*(other for other in shipped.predictors if other.name != cascade.name), cascade)
+    return replace(shipped, predictors=panel, weights=cascade.cues | shipped.weights)

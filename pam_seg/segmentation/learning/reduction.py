@@ -7,7 +7,7 @@ from pam_seg.segmentation.example import Example
 from pam_seg.segmentation.framing import window_of
 from pam_seg.segmentation.images.colours import normalised
 from pam_seg.segmentation.images.grids import Coarsening, coarse_shape
-from pam_seg.segmentation.predictors.pixel_classifier import TILE
+from pam_seg.segmentation.predictors.classifier.features import TILE
 
 _LARGE = 1_000_000
 _REDUCED = 400_000

@@ -50,6 +50,17 @@ def next_click(
     return None if position is None else (position, bool(truth[position]))
 
 
+def dab(mask: Mask, truth: Mask, ignore: Mask) -> Mask:
+    """Return foreground and background marks (2, *shape): a dab on the deepest error of `mask`."""
+    marks = np.zeros((2, *truth.shape), bool)
+    # Nobody corrects a sliver along the outline.
+    sliver = ~ndimage.binary_erosion(mask != truth, np.ones((3,) * truth.ndim), 2)
+    if click := next_click(mask, truth, ignore | sliver):
+        near = grown(tuple(slice(at, at + 1) for at in click[0]), 1, truth.shape)
+        marks[int(not click[1])][near] = (truth[near] == click[1]) & ~ignore[near]
+    return marks
+
+
 def _pick(weights: NDArray[np.generic], rng: np.random.Generator) -> NDArray[np.intp]:
     """Draw a position with probability proportional to `weights`."""
     running = np.cumsum(weights, dtype=float)
@@ -144,10 +155,12 @@ class SimulatedUser:
         self, depth: Floats, foreground: Mask, background: Mask, looped: bool = False
     ) -> None:
         rng, size = self.rng, float(np.sqrt(np.count_nonzero(depth > 0)))
-        style = rng.choice(["sparse", "detailed", "object only", "loop"], p=[0.55, 0.27, 0.08, 0.1])
+        style = rng.choice(
+            ["sparse", "detailed", "object only", "loop"], p=[0.48, 0.27, 0.08, 0.17]
+        )
         if style == "loop" or looped:
             rough = depth + 0.03 * size * smooth_field(depth.shape, max(size / 2, 1), rng)
-            gap = max(size * rng.uniform(0.05, 0.4), 2)
+            gap = max(size * rng.uniform(0.05, 0.6), 2)
             foreground |= depth >= depth.max() * rng.uniform(0.4, 0.8)
             background |= (np.abs(rough + gap) < rng.uniform(0.5, 1.5)) & (depth < 0)
             return

@@ -1,13 +1,11 @@
 """Turn a mask into a soft opacity."""
 
-from functools import partial
-
 import numpy as np
 from scipy import ndimage
 
 from pam_seg._util.memory import require_memory
 from pam_seg._util.types import Floats, Mask
-from pam_seg.segmentation.images.colours import normalised
+from pam_seg.segmentation.images.colours import range_of, scaled
 from pam_seg.segmentation.images.windows import bounding_window, embedded, grown
 from pam_seg.segmentation.matting.band import LEAST_REACH, MIXED_EDGE, REACH, TELLING, Band
 from pam_seg.segmentation.matting.local_colours import batches, sampling_step
@@ -51,16 +49,16 @@ def _in_window(image: np.ndarray, mask: Mask, probability: np.ndarray, fixed: Ma
     lattice = np.s_[::step, ::step]
     if mask[lattice].all() or not mask[lattice].any():
         return alpha
-    scaled = partial(normalised, like=image[lattice].copy())
+    scale = range_of(image[lattice])
     doubt = np.abs(alpha[lattice] - probability[lattice])
-    band = Band(scaled(image[lattice]), mask[lattice], doubt, fixed[lattice])
+    band = Band(scaled(image[lattice], scale), mask[lattice], doubt, fixed[lattice])
     unknown = ndimage.maximum_filter(band.suspect, 2 * _GAP + 1)
     unknown = _joined(unknown, mask[lattice] != ndimage.maximum_filter(mask[lattice], 3))
     unknown = unknown.repeat(step, 0).repeat(step, 1)[: len(mask), : mask.shape[1]] & ~fixed
 
     smoothed = _smoothed(mask)
     for rows, columns in batches(unknown):
-        colours = scaled(image[rows, columns])
+        colours = scaled(image[rows, columns], scale)
         inside, plain = mask[rows, columns], smoothed[rows, columns] / np.float32(16)
         at, on_edge = (rows // step, columns // step), (plain > 0) & (plain < 1)
         # A lattice is too coarse to have seen how soft the edge itself is.

@@ -8,9 +8,13 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pam_seg._util.types import Floats
+from pam_seg._util.types import Box, Floats
 from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.hints import Hints
+from pam_seg.segmentation.images.checked import CheckedImage
+
+#: The log-odds that stands for certainty.
+SURE = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +37,23 @@ class Prediction:
         Maps like `logit` for the predictor's further cues, if it has any.
     parts : Parts or None
         Pieces of the frame's grid that tend to be wrong together, and so share their noise.
+    quality : float or None
+        The IoU that the predictor expects of its own mask.
     """
 
     logit: Floats
     further: Mapping[str, Floats] = field(default_factory=dict)
     parts: Parts | None = None
+    quality: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One object that the hints may mean: a `window` round it, a prediction there, its chance."""
+
+    window: Box
+    prediction: Prediction
+    share: float
 
 
 class Predictor(ABC):
@@ -56,18 +72,33 @@ class Predictor(ABC):
     name: ClassVar[str]
     version: ClassVar[int] = 1
 
+    def __repr__(self) -> str:
+        return f"<{self.name} {self.version}>"
+
     @property
     def cues(self) -> dict[str, float]:
         """The names of its `logit` and `further` cues, with the weights from which `fit` starts."""
         return {self.name: 0.0}
+
+    def search(self, image: CheckedImage, hints: Hints) -> list[Reading]:
+        """Return what the hints may mean, the best first, if the predictor can tell.
+
+        The first window becomes everyone's frame, and its prediction stands in for `predict`.
+        The samples visit the other readings in proportion.
+        """
+        return []
 
     def prepare(self, frame: Frame) -> Any:
         """Do the work that needs no hints. It is kept for as long as the frame stays the same."""
         return None
 
     @abstractmethod
-    def predict(self, frame: Frame, hints: Hints, prepared: Any) -> Prediction:
+    def predict(self, frame: Frame, hints: Hints, prepared: Any) -> Prediction | None:
         """Return the prediction, given the hints within the frame and what `prepare` returned."""
+
+    def review(self, frame: Frame, hints: Hints, belief: Floats) -> Mapping[str, Floats]:
+        """Return the cues that depend on the panel's mean log-odds, which is on `frame.grid`."""
+        return {}
 
     def held_out(self, fold: int) -> Self:
         """Return the predictor as it is without what it learned from one fold of the examples."""

@@ -1,6 +1,9 @@
 """The predictors that come with the package. Importing one registers it."""
 
 from pam_seg.segmentation.predictors.cascade.stages import Cascade
-from pam_seg.segmentation.predictors.pixel_classifier import PixelClassifier
+from pam_seg.segmentation.predictors.classifier.predictor import PixelClassifier
+from pam_seg.segmentation.predictors.convnet.predictor import ConvNet
+from pam_seg.segmentation.predictors.given_map import GivenMap
+from pam_seg.segmentation.predictors.thin_parts import ThinParts
 
-__all__ = ["Cascade", "PixelClassifier"]
+__all__ = ["Cascade", "ConvNet", "GivenMap", "PixelClassifier", "ThinParts"]

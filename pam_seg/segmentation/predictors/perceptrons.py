@@ -1,7 +1,7 @@
 """Small multilayer perceptrons that turn rows of features into log-odds."""
 
 import itertools
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -56,7 +56,7 @@ class Ensemble:
         return Ensemble((self.members[fold % len(self.members)],))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Chain(Predictor):
     """A predictor made of ensembles, each of which sees the prediction of the one before.
 
@@ -65,7 +65,7 @@ class Chain(Predictor):
 
     N_STAGES: ClassVar[int]
 
-    stages: tuple[Ensemble, ...] = field(default=(), repr=False)
+    stages: tuple[Ensemble, ...] = ()
 
     def held_out(self, fold: int) -> Self:
         """Return the chain as it predicts an example of `fold` without having seen it."""

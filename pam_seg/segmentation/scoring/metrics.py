@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pam_seg.segmentation.intervals import interval_loss
+
 SURE = 0.99  # a probability this near the wrong label is a sure error
 _BOUNDARY_TOLERANCE = 0.0075  # of the image's diagonal
 _BINS = 10
@@ -49,12 +51,8 @@ def boundary_f_score(
 
 
 def interval_score(low: ArrayLike, high: ArrayLike, actual: ArrayLike, level: float) -> np.ndarray:
-    """Return an interval's width plus 2 / (1 - level) times its miss, relative to `actual`.
-
-    Lower is better, and the true quantiles are best in the mean.
-    """
-    miss = np.maximum(np.maximum(np.subtract(low, actual), np.subtract(actual, high)), 0)
-    return np.divide(np.subtract(high, low) + 2 / (1 - level) * miss, actual)
+    """Return `interval_loss` relative to `actual`."""
+    return np.divide(interval_loss(low, high, actual, level), actual)
 
 
 def best_fixed_margin(

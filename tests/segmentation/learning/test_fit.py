@@ -4,7 +4,7 @@ from scipy import ndimage
 
 import pam_seg as ps
 from pam_seg.segmentation.learning import reduction
-from pam_seg.segmentation.predictors.pixel_classifier import TILE
+from pam_seg.segmentation.predictors.classifier.features import TILE
 from pam_seg.segmentation.scoring.metrics import iou
 
 pytestmark = pytest.mark.filterwarnings("ignore::pam_seg.mrf.NotConvergedWarning")

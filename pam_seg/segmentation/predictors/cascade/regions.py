@@ -6,9 +6,16 @@ from scipy import sparse
 
 from pam_seg._util.types import Floats
 from pam_seg.segmentation.images.working import WorkingImage
-from pam_seg.segmentation.predictors.cascade.superpixels import Labels, merge_cheapest, superpixels
+from pam_seg.segmentation.predictors.cascade.superpixels import (
+    Labels,
+    cheapest_pairs,
+    merged_with,
+    superpixels,
+)
 
 _COUNTS = {2: 1400, 3: 2500}
+_LIMIT_STEP = 4  # by which the cost of a merge may rise in a round: a factor of 1.2
+_LEVEL_SHARE = 0.85  # a level has a few less parts than its count
 _PALETTE_SIZE = 80
 _FRAGMENTS_PER_REGION = 12
 
@@ -43,7 +50,7 @@ def _palette(colours: Floats) -> Floats:
         codes = squared_distances(points, centres).argmin(axis=1)
         members = np.bincount(codes, minlength=count)[:, None].astype(np.float32)
         centres = (group_sums(codes, points, count) + centres) / (members + 1)
-    return centres
+    return np.round(centres * 128) / 128  # so that a few changed points seldom move it
 
 
 class Regions:
@@ -140,24 +147,34 @@ class Regions:
         return sparse.csr_array((np.tile(values, 2), tuple(ends)), shape=(self.count,) * 2)
 
     def hierarchy(self, strength: Floats, counts: tuple[int, ...]) -> list[NDArray[np.intp]]:
-        """Merge regions across their weakest borders; return each one's part at every count."""
+        """Merge regions across their weakest borders; return each one's part near each count."""
         parts = np.arange(self.count)
         count = self.count
         area: Floats = self.area
         pairs, sums = self.pairs, np.stack([strength * self.contact, self.contact], axis=1)
-        levels = []
-        for target in counts:
-            while count > target:
-                smaller = area[pairs].min(axis=0)
-                costs = (sums[:, 0] / sums[:, 1] + 1e-3) * smaller**0.3
-                groups, count = merge_cheapest(count, pairs.astype(np.uint32, "C"), costs, 0.45)
-                parts, area = groups[parts].astype(np.intp), group_sums(groups, area, count)
-                ends = np.sort(groups[pairs].astype(np.intp), axis=0)
-                apart = ends[0] != ends[1]
-                unique, pair = np.unique((ends[0] * count + ends[1])[apart], return_inverse=True)
-                pairs = np.stack(np.divmod(unique, count))
-                sums = group_sums(pair, sums[apart], len(unique))
-            levels.append(parts)
+        goals, limit = [max(_LEVEL_SHARE * target, 1) for target in counts], 0
+        levels: list[NDArray[np.intp]] = []
+        while len(levels) < len(goals):
+            if count <= goals[len(levels)]:
+                levels.append(parts)
+                continue
+            costs = (sums[:, 0] / sums[:, 1] + 1e-3) * area[pairs].min(axis=0) ** 0.3
+            neighbours, steps = cheapest_pairs(count, pairs.astype(np.uint32, "C"), costs)
+            # The limit rises on a fixed ladder, so no merge depends on a distant one.
+            limit = max(limit + _LIMIT_STEP, steps.min() - steps.min() % -_LIMIT_STEP)
+            groups, fewer = merged_with(neighbours, steps <= limit)
+            while len(levels) < len(goals) and fewer <= (goal := goals[len(levels)]):
+                # Stop part of the way through the round, or one region more could move a level far.
+                due = np.sort(steps[steps <= limit])
+                last = due[int((len(due) - 1) * (count - goal) / (count - fewer))]
+                levels.append(merged_with(neighbours, steps <= last)[0][parts].astype(np.intp))
+            count, parts = fewer, groups[parts].astype(np.intp)
+            area = group_sums(groups, area, count)
+            ends = np.sort(groups[pairs].astype(np.intp), axis=0)
+            apart = ends[0] != ends[1]
+            unique, pair = np.unique((ends[0] * count + ends[1])[apart], return_inverse=True)
+            pairs = np.stack(np.divmod(unique, count))
+            sums = group_sums(pair, sums[apart], len(unique))
         return levels
 
     def part_means(self, parts: NDArray[np.intp], values: Floats) -> Floats:

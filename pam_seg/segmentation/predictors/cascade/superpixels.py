@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pam_seg._util.jit import kernel
-from pam_seg._util.types import Floats
+from pam_seg._util.types import Floats, Mask
 
 Labels = NDArray[np.uint32]
 
@@ -98,18 +98,17 @@ def _contract(
     return kept
 
 
-def merge_cheapest(count: int, pairs: Labels, costs: Floats, share: float) -> tuple[Labels, int]:
-    """Join the `share` of nodes with the cheapest pair to that neighbour.
-
-    Returns each node's group, shape (count,), and the number of groups.
-    """
+def cheapest_pairs(count: int, pairs: Labels, costs: Floats) -> tuple[Labels, NDArray[np.intp]]:
+    """Return each node's cheapest neighbour, and the logarithm of that cost in steps of 4%."""
     best = np.full(count, np.iinfo(np.uint64).max, np.uint64)
     _cheapest_neighbours(pairs, costs.view(np.uint32), best)
-    # The limit moves in steps of a few percent, so that one node more or less does not move it.
-    steps = (best >> np.uint64(32 + 19)).astype(np.intp)
-    chosen = steps <= np.searchsorted(np.bincount(steps).cumsum(), share * count)
-    partner = np.where(chosen, best.astype(np.uint32), np.arange(count, dtype=np.uint32))
-    groups = np.empty(count, np.uint32)
+    return best.astype(np.uint32), (best >> np.uint64(32 + 19)).astype(np.intp)
+
+
+def merged_with(neighbours: Labels, chosen: Mask) -> tuple[Labels, int]:
+    """Join the `chosen` nodes to their neighbours; return each node's group, and their number."""
+    groups = np.empty_like(neighbours)
+    partner = np.where(chosen, neighbours, np.arange(len(chosen), dtype=np.uint32))
     return groups, _number_groups(partner, groups)
 
 
@@ -132,7 +131,10 @@ def superpixels(colours: Floats, counts: list[int]) -> list[tuple[Labels, Floats
             costs = np.empty(n_pairs, np.float32)
             _ward_costs(means, sizes, tags, pairs, costs)
             share = min(0.65, 1.3 * (1 - target / count))
-            groups, count = merge_cheapest(count, pairs, costs, share)
+            neighbours, steps = cheapest_pairs(count, pairs, costs)
+            # The limit is a whole step, so that one node more or less does not move it.
+            limit = np.searchsorted(np.bincount(steps).cumsum(), share * count)
+            groups, count = merged_with(neighbours, steps <= limit)
             sums, totals = np.zeros((count, len(colours)), np.float32), np.zeros(count, np.float32)
             n_pairs = _contract(groups, means, sizes, pairs, sums, totals)
             pairs = pairs[:, :n_pairs].copy()

@@ -1,0 +1,1 @@
+"""How samples vary: the features of a case, a model of the noise, and its draws."""

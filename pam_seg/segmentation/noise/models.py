@@ -1,0 +1,99 @@
+"""The versions of a model's noise."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from pam_seg._util.types import Floats
+from pam_seg.segmentation.images.grids import regridded
+from pam_seg.segmentation.noise.regions import RegionNoise
+from pam_seg.segmentation.noise.situation import OF_CASE, OF_PLACE, Situation
+from pam_seg.segmentation.predictors.panel import PanelPrediction
+
+#: The features that scale all shared noise, and those that scale the image's term besides.
+SLOPES = (*OF_PLACE, *OF_CASE)
+IMAGE_SLOPES = tuple(f"image: {name}" for name in OF_CASE)
+#: The noise's logarithm goes no further than this from that in an ordinary place.
+LOG_GAINS = (-2.5, 2.0)
+
+_LOCAL_LENGTH = 0.4  # of the object's radius
+_LEAST_LENGTH = {True: 3.0, False: 8.0}  # pixels, with hints and without
+_FIRST_LOCAL_LENGTH = 8  # cells
+_RIVAL_BOOST = 1.5  # another reading comes from one predictor, but must outweigh the panel's detail
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseModel:
+    """How a model's samples vary.
+
+    Attributes
+    ----------
+    scales : dict
+        The standard deviation of each component in an ordinary case.
+    slopes : dict
+        How much each feature of the case adds to the logarithm of those. An absent one adds 0.
+    """
+
+    version: ClassVar[int] = 2
+    COMPONENTS: ClassVar[tuple[str, ...]] = ("image", "parts", "local", "trust")
+
+    scales: dict[str, float]
+    slopes: dict[str, float] = field(default_factory=dict, repr=False)
+
+    def deferred(self, prediction: PanelPrediction, unary: Floats) -> Callable[[], RegionNoise]:
+        """Keep the little of a prediction that its noise needs, and leave the work until asked."""
+        situation = Situation(prediction)
+        return partial(self.in_situation, situation, regridded(unary, situation.grid.coarse))
+
+    def in_situation(
+        self, situation: Situation, unary: Floats, places: Floats | None = None
+    ) -> RegionNoise:
+        """Return the noise for a `unary` on the situation's grid; `places` saves `of_places()`."""
+        places = situation.of_places() if places is None else places
+        of_place, of_case = np.split(self.values(SLOPES), [len(OF_PLACE)])
+        log_gain = np.einsum("k,k...->...", of_place.astype(np.float32), places)
+        log_gain += np.float32(of_case @ situation.of_case)
+        shares = [share for _, share in situation.rivals]
+        return RegionNoise(
+            situation.grid.coarse,
+            max(_LOCAL_LENGTH * situation.radius, _LEAST_LENGTH[situation.scale_free])
+            / situation.cell,
+            situation.parts,
+            self.scales | {"image": self.image_scale(situation)},
+            np.exp(log_gain.clip(*LOG_GAINS)),
+            np.float32(self.scales["trust"]) * situation.departures,
+            tuple(_RIVAL_BOOST * logit + unary for logit, _ in situation.rivals),
+            (1 - sum(shares), *shares),
+        )
+
+    def image_scale(self, situation: Situation) -> float:
+        """Return the standard deviation of the image's term, before each place's gain."""
+        exponent = np.clip(self.values(IMAGE_SLOPES) @ situation.of_case, *LOG_GAINS)
+        return self.scales["image"] * float(np.exp(exponent))
+
+    def values(self, names: tuple[str, ...]) -> Floats:
+        """Return some of the slopes as an array."""
+        return np.array([self.slopes.get(name, 0.0) for name in names])
+
+    def updated(self, scales: Mapping[str, float], slopes: Mapping[str, float]) -> "NoiseModel":
+        """Return noise of the current version with some values replaced."""
+        return NoiseModel({"trust": 0.5, **self.scales, **scales}, {**self.slopes, **slopes})
+
+
+class FirstNoise(NoiseModel):
+    """The noise of version-1 files, which is the same in every case."""
+
+    version = 1
+    COMPONENTS = ("image", "parts", "local")
+
+    def deferred(self, prediction: PanelPrediction, unary: Floats) -> Callable[[], RegionNoise]:
+        """Return a function that gives the noise on the frame's own grid."""
+        frame = prediction.frame
+        length = _FIRST_LOCAL_LENGTH / frame.grid.cell(frame.spacing)
+        return partial(RegionNoise, frame.grid.coarse, length, prediction.parts, dict(self.scales))
+
+
+VERSIONS = {noise.version: noise for noise in (FirstNoise, NoiseModel)}

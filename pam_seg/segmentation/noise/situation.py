@@ -1,0 +1,166 @@
+"""What foretells the errors of a prediction: features of each place, and of the case as a whole.
+
+Each is about 0 in an ordinary case, and varies by about 1.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from pam_seg._util.parallel import computed_once
+from pam_seg._util.types import Floats, Mask
+from pam_seg.segmentation.images.grids import Coarsening, at_centres, coarse_shape, regridded
+from pam_seg.segmentation.images.windows import shape_of
+from pam_seg.segmentation.predictors.base import Parts
+from pam_seg.segmentation.predictors.odds import log_odds, sigmoid
+from pam_seg.segmentation.predictors.panel import PanelPrediction
+
+OF_PLACE = (
+    "outside",
+    "inside",
+    "sureness",
+    "slope",
+    "slope by size",
+    "edge",
+    "near marks",
+    "dispute",
+)
+OF_CASE = (
+    "size",
+    "thinness",
+    "quality",
+    "disagreement",
+    "softness",
+    "edge contrast",
+    "marks",
+    "volume",
+    "box filled",
+    "rivals",
+)
+
+_CELLS = {2: 40_000, 3: 120_000}
+_CELLS_AT_FIXED_SCALE = 1_000_000
+_AGREED = 4.0  # predictors whose log-odds are both beyond this do not differ in what matters
+_FURTHEST = 2.5  # no feature of a case counts for more, lest an odd one be taken too far
+
+
+class Situation:
+    """A panel's prediction on a small `grid`. It holds nothing that is as large as the frame."""
+
+    def __init__(self, prediction: PanelPrediction, cells: int | None = None) -> None:
+        frame, hints = prediction.frame, prediction.hints
+        cells = cells or (_CELLS[len(frame.shape)] if frame.scale_free else _CELLS_AT_FIXED_SCALE)
+        self.grid = Coarsening(frame.shape, coarse_shape(frame.shape, frame.spacing, cells))
+        shape = self.grid.coarse
+        #: A cell's sides, in units of the smallest side of a pixel.
+        self.cell = np.multiply(frame.shape, frame.spacing) / shape / min(frame.spacing)
+        self.scale_free, self.quality = frame.scale_free, prediction.quality
+        #: The first cue of each predictor, shape (predictors, *grid).
+        self.opinions = np.stack([regridded(prediction.logits[n], shape) for n in prediction.main])
+        self.rivals = [(regridded(logit, shape), share) for logit, share in prediction.rivals]
+        self.colours = np.stack([regridded(plane, shape) for plane in frame.colours])
+        self.hints = hints.coarsened(self.grid)
+        self.parts = None
+        if (parts := prediction.parts) is not None:
+            self.parts = Parts(at_centres(parts.regions, shape), parts.levels)
+
+    @computed_once
+    def belief(self) -> Floats:
+        """The predictors' mean log-odds, with the constraints."""
+        foreground, background = self.hints.constraints(self.grid.coarse)
+        mean = self.opinions.clip(-2 * _AGREED, 2 * _AGREED).mean(axis=0)
+        return np.where(foreground, mean.clip(1), np.where(background, mean.clip(None, -1), mean))
+
+    @computed_once
+    def departures(self) -> Floats:
+        """How far each predictor is from their mean, shape (predictors, *grid)."""
+        opinions = self.opinions.clip(-_AGREED, _AGREED)
+        return opinions - opinions.mean(axis=0)
+
+    @computed_once
+    def _depth(self) -> Floats:
+        """The distance to the believed outline, in pixels: positive inside."""
+        inside = self.belief > 0
+        return self._distance_to(~inside) - self._distance_to(inside)
+
+    def _distance_to(self, places: Mask) -> Floats:
+        if not places.any():
+            return np.full(places.shape, self.cell.max() * max(places.shape), np.float32)
+        return ndimage.distance_transform_edt(~places, self.cell).astype(np.float32)
+
+    @computed_once
+    def thickness(self) -> float:
+        """The radius, in pixels, of a ball that is as deep on average as the believed object."""
+        inner = self._depth[self._depth > 0] - self.cell.min() / 2
+        return max((len(self.cell) + 1) * float(inner.mean()), 2.0) if len(inner) else 4.0
+
+    @computed_once
+    def radius(self) -> float:
+        """The believed object's size in pixels; its `thickness` where there may be many."""
+        size = np.count_nonzero(self.belief > 0) * self.cell.prod()
+        ball = (size / (1 + len(self.cell))) ** (1 / len(self.cell))
+        return max(ball, self.thickness) if self.scale_free else self.thickness
+
+    def _slope(self, planes: Floats) -> Floats:
+        """Return the gradient's length, per pixel, of planes (n, *grid)."""
+        squares = np.zeros(self.grid.coarse, np.float32)
+        for axis in np.flatnonzero(np.array(self.grid.coarse) > 1):
+            squares += np.square(np.gradient(planes, self.cell[axis], axis=axis + 1)).sum(axis=0)
+        return np.sqrt(squares)
+
+    @computed_once
+    def _edges(self) -> Floats:
+        """The strength of the image's edges, relative to what is usual in the frame."""
+        blurred = ndimage.gaussian_filter(self.colours, (0, *self.cell.min() / self.cell))
+        slope = self._slope(blurred)
+        return slope / (slope.mean() + 1e-9)
+
+    @computed_once
+    def _marks(self) -> Mask:
+        marks = [own for own in (self.hints.foreground, self.hints.background) if own is not None]
+        return np.any(marks, axis=0) if marks else np.zeros(self.grid.coarse, bool)
+
+    def of_places(self) -> Floats:
+        """Return the features `OF_PLACE`, shape (features, *grid)."""
+        depth = self._depth / (0.25 * self.radius)
+        slope = ndimage.maximum_filter(self._slope(self.belief[None]), 3)
+        near = np.zeros_like(depth)
+        if self._marks.any():
+            near = np.exp(-self._distance_to(self._marks) / (0.5 * self.radius))
+        features = {
+            "outside": np.log1p((-depth).clip(0, 30)),
+            "inside": np.log1p(depth.clip(0, 30)),
+            "sureness": np.log1p(np.abs(self.belief)) - 1,
+            "slope": np.log1p(slope) - 0.5,
+            "slope by size": np.log1p(slope * self.radius / 10) - 1,
+            "edge": np.log(ndimage.maximum_filter(self._edges, 3) + 0.3) - 0.7,
+            "near marks": 2 * near,
+            "dispute": np.log1p(np.abs(self.departures).mean(axis=0)),
+        }
+        return np.array([features[name] for name in OF_PLACE], np.float32)
+
+    @computed_once
+    def of_case(self) -> Floats:
+        """The features `OF_CASE`, shape (features,)."""
+        inside, share = self.belief > 0, sigmoid(self.belief)
+        allowed = ~self.hints.constraints(inside.shape)[1]
+        votes = (self.opinions > 0) & allowed
+        agreement = (votes.all(axis=0).sum() + 1) / (votes.any(axis=0).sum() + 1)
+        overlap = (share[inside].sum() + 1) / (np.maximum(share, inside)[allowed].sum() + 1)
+        outline, box = np.abs(self._depth) <= self.cell.max(), self.hints.box
+        features = {
+            "size": np.log(self.radius / (30 if self.scale_free else 8)),
+            "thinness": 2 * np.log(self.radius / self.thickness),
+            "quality": 0 if self.quality is None else log_odds(np.array(self.quality)) - 1.2,
+            "disagreement": np.log((1.02 - agreement) / 0.2) * (len(votes) > 1),
+            "softness": 1.5 * np.log((1.02 - overlap) / 0.2),
+            "edge contrast": 2 * np.log(self._edges[outline].mean() / 2 + 0.1)
+            if outline.any()
+            else 0,
+            "marks": np.log1p(ndimage.label(self._marks, np.ones((3,) * inside.ndim))[1]),
+            "volume": inside.ndim == 3,
+            "box filled": 2 * np.log((inside.sum() + 1) / np.prod(shape_of(box))) + 1.5
+            if box
+            else 0,
+            "rivals": 3 * sum(share for _, share in self.rivals),
+        }
+        return np.clip([float(features[name]) for name in OF_CASE], -_FURTHEST, _FURTHEST)

@@ -1,0 +1,1 @@
+"""Segment without hints: two perceptrons over multi-scale features of each pixel."""

@@ -1,0 +1,1 @@
+"""The small convolutional network that ships in the package."""

@@ -1,0 +1,105 @@
+"""The network as a member of the panel."""
+
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from pam_seg._util.types import Box, Floats
+from pam_seg.segmentation.framing import Frame, window_around
+from pam_seg.segmentation.hints import Hints
+from pam_seg.segmentation.images.checked import CheckedImage
+from pam_seg.segmentation.images.grids import regridded
+from pam_seg.segmentation.images.windows import bounding_window, shape_of, whole
+from pam_seg.segmentation.images.working import working_grid
+from pam_seg.segmentation.predictors.base import (
+    SURE,
+    Prediction,
+    Predictor,
+    Reading,
+    register_predictor,
+)
+from pam_seg.segmentation.predictors.convnet.search import readings
+from pam_seg.segmentation.predictors.convnet.sections import Volume
+from pam_seg.segmentation.predictors.convnet.views import SIDE, Plane, View
+
+_SECOND_SIDE = 160
+_COARSE_MAP = 40  # cells across; a map with detail beyond this is more than the network can judge
+
+
+def _mean(views: list[View], window: Box, spacing: tuple[float, ...]) -> Prediction:
+    """Return the mean of several answers, on the working grid of a window."""
+    cells = working_grid(shape_of(window), spacing).coarse
+    logit = np.mean([view.on(window, cells) for view in views], axis=0).clip(-SURE, SURE)
+    return Prediction(logit, quality=float(np.mean([view.quality for view in views])))
+
+
+@register_predictor
+class ConvNet(Predictor):
+    """A small convolutional network. It knows shape, scale, and what tends to be one object."""
+
+    name = "convnet"
+
+    @property
+    def cues(self) -> dict[str, float]:
+        """The one cue, with the weight from which `fit` starts."""
+        return {self.name: 0.6}
+
+    def search(self, image: CheckedImage, hints: Hints) -> list[Reading]:
+        """Find what clicks or strokes may mean. Other hints say where the object is."""
+        if hints.kind != "scribbles":
+            return []
+        if len(image.shape) == 3:
+            volume = Volume(image.pixels, image.spacing, hints)
+            box = volume.found()
+            window = window_around(box, image.spacing, image.shape, 0.2)
+            logit, quality = volume.on(
+                box, window, working_grid(shape_of(window), image.spacing).coarse
+            )
+            return [Reading(window, Prediction(logit, quality=quality), 1.0)]
+        plane = Plane(image.pixels, image.spacing, hints)
+        (best, share), *others = readings(plane)
+        window = plane.around(best.found)
+        views = [best, plane.framed(window, _SECOND_SIDE, mirrored=True)]
+        return [
+            Reading(window, _mean(views, window, image.spacing), share),
+            *(Reading(view.window, Prediction(view.connected()), own) for view, own in others),
+        ]
+
+    def predict(self, frame: Frame, hints: Hints, prepared: Any) -> Prediction:
+        """Look at the box, at what a probability map shows, or else at the whole frame."""
+        everything, given = whole(frame.shape), hints.probability
+        box = hints.box and Hints(hints.foreground, box=hints.box).open_window(frame.shape)
+        if len(frame.shape) == 3:
+            if given is not None:
+                return Prediction(np.zeros((1, 1, 1), np.float32))
+            volume = Volume(frame.pixels, frame.spacing, hints)
+            logit, quality = volume.on(
+                box or hints.open_window(frame.shape), everything, frame.grid.coarse
+            )
+            return Prediction(logit, quality=quality)
+        plane = Plane(frame.pixels, frame.spacing, hints)
+        sides = ((SIDE, False), (_SECOND_SIDE, True))
+        if given is not None:
+            window = plane.around(bounding_window(given >= min(given.max(), 0.3)) or everything)
+            guess = 2 * given[window] - 1
+            views = [plane.framed(window, side, guess=guess, mirrored=turn) for side, turn in sides]
+            found = _mean(views, everything, frame.spacing)
+            return Prediction(found.logit * _coarseness(given[window]), quality=found.quality)
+        if box:
+            views = [plane.in_box(box, side, mirrored=turn) for side, turn in sides]
+        else:
+            views = [plane.framed(everything, side, mirrored=turn) for side, turn in sides]
+        return _mean(views, everything, frame.spacing)
+
+
+def _coarseness(given: Floats) -> np.float32:
+    """Return 1 for a map of large shapes, falling to 0 for one of many small or thin things."""
+    fine = ndimage.median_filter(
+        regridded(given, tuple(min(n, 4 * SIDE) for n in given.shape)) > 0.5, 3
+    )
+    coarse = regridded(regridded(fine.astype(np.float32), (_COARSE_MAP,) * 2), fine.shape) > 0.5
+    kept = min(
+        (np.sum(a & b) + 1) / (np.sum(a | b) + 1) for a, b in ((fine, coarse), (~fine, ~coarse))
+    )
+    return np.float32(np.clip((kept - 0.72) / 0.12, 0, 1))
