@@ -7,6 +7,7 @@ import argparse
 from pathlib import Path
 
 from benchmarks import awkward, cuts, photos, processes, scaling, segmenting
+from benchmarks.measuring import print_table
 from threadpoolctl import threadpool_limits
 
 SECTIONS = {
@@ -43,11 +44,8 @@ def main() -> None:
     threadpool_limits(1)
     for name in options.sections or SECTIONS:
         extra = {"plot": options.plot} if name == "scaling" else {}
-        print(f"\n## {name}\n")
-        for index, row in enumerate(SECTIONS[name](chosen, **extra)):
-            if index == 0:
-                print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
-            print(f"| {' | '.join(row.values())} |", flush=True)
+        print(f"\n## {name}")
+        print_table(SECTIONS[name](chosen, **extra))
 
 
 if __name__ == "__main__":

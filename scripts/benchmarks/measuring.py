@@ -77,3 +77,11 @@ def race_cut(unary: np.ndarray, edges: dict) -> tuple[float, float]:
     if energy(ps.minimize(energy)) > energy(theirs[0]) + 0.05:
         raise SystemExit("a cut is worse than PyMaxflow's")
     return seconds(lambda: ps.minimize(ps.GridEnergy(unary, edges))), peer
+
+
+def print_table(rows: Iterable[dict[str, str]]) -> None:
+    """Print rows as Markdown, each as soon as it is there."""
+    for index, row in enumerate(rows):
+        if index == 0:
+            print(f"\n| {' | '.join(row)} |\n|{'---|' * len(row)}")
+        print(f"| {' | '.join(row.values())} |", flush=True)

@@ -1,0 +1,1 @@
+"""What reproduces the shipped network and models."""
