@@ -102,7 +102,13 @@ class Model:
         """Ask the predictors, under checked `hints`; what they prepared for `last` is reused."""
         self._require_suited(image, hints)
         return panel.predict(
-            self.predictors, image, hints, scale_free=self.needs_hints, last=last, window=window
+            self.predictors,
+            image,
+            hints,
+            scale_free=self.needs_hints,
+            marks_correct=self.kind in ("box", "probability"),
+            last=last,
+            window=window,
         )
 
     @property

@@ -9,7 +9,7 @@ from scipy import ndimage
 from pam_seg._util.parallel import computed_once
 from pam_seg._util.types import Floats, Mask
 from pam_seg.segmentation.images.grids import Coarsening, at_centres, coarse_shape, regridded
-from pam_seg.segmentation.images.windows import shape_of
+from pam_seg.segmentation.images.windows import bounding_window, shape_of
 from pam_seg.segmentation.predictors.base import Parts
 from pam_seg.segmentation.predictors.odds import log_odds, sigmoid
 from pam_seg.segmentation.predictors.panel import PanelPrediction
@@ -23,6 +23,7 @@ OF_PLACE = (
     "edge",
     "near marks",
     "dispute",
+    "near outline",
 )
 OF_CASE = (
     "size",
@@ -34,6 +35,7 @@ OF_CASE = (
     "marks",
     "volume",
     "box filled",
+    "box spanned",
     "rivals",
 )
 
@@ -133,6 +135,7 @@ class Situation:
             "slope": np.log1p(slope) - 0.5,
             "slope by size": np.log1p(slope * self.radius / 10) - 1,
             "edge": np.log(ndimage.maximum_filter(self._edges, 3) + 0.3) - 0.7,
+            "near outline": 2 * np.exp(-np.abs(self._depth) / 2),
             "near marks": 2 * near,
             "dispute": np.log1p(np.abs(self.departures).mean(axis=0)),
         }
@@ -147,6 +150,7 @@ class Situation:
         agreement = (votes.all(axis=0).sum() + 1) / (votes.any(axis=0).sum() + 1)
         overlap = (share[inside].sum() + 1) / (np.maximum(share, inside)[allowed].sum() + 1)
         outline, box = np.abs(self._depth) <= self.cell.max(), self.hints.box
+        found = bounding_window(inside) or (slice(0, 0),) * inside.ndim
         features = {
             "size": np.log(self.radius / (30 if self.scale_free else 8)),
             "thinness": 2 * np.log(self.radius / self.thickness),
@@ -161,6 +165,7 @@ class Situation:
             "box filled": 2 * np.log((inside.sum() + 1) / np.prod(shape_of(box))) + 1.5
             if box
             else 0,
+            "box spanned": 5 * np.min(np.divide(shape_of(found), shape_of(box))) - 4 if box else 0,
             "rivals": 3 * sum(share for _, share in self.rivals),
         }
         return np.clip([float(features[name]) for name in OF_CASE], -_FURTHEST, _FURTHEST)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -15,7 +14,8 @@ from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.images.checks import require_finite
 from pam_seg.segmentation.images.grids import regridded, resampled
 from pam_seg.segmentation.images.windows import embedded, shape_of, union, within
-from pam_seg.segmentation.predictors.base import SURE, Parts, Predictor, Reading
+from pam_seg.segmentation.predictors.base import SURE, Parts, Prediction, Predictor, Reading
+from pam_seg.segmentation.predictors.locality import reach_of_marks
 
 # Another reading is left out if it would make the window this many times as large, and not small.
 _MOST_GROWTH = 6
@@ -47,40 +47,77 @@ def predict(
     hints: Hints,
     *,
     scale_free: bool,
+    marks_correct: bool,
     last: Frame | None = None,
     window: Box | None = None,
 ) -> PanelPrediction:
-    """Frame the image for checked `hints`, keeping the `last` frame if it suits, and predict."""
+    """Frame the image for checked `hints`, keeping the `last` frame if it suits, and predict.
+
+    If `marks_correct`, the other hints show the object, and marks change only their surroundings.
+    """
     searches = ((predictor, predictor.search(image, hints)) for predictor in predictors)
     finder, readings = next((found for found in searches if found[1]), (None, []))
     window = readings[0].window if readings else window or window_of(hints, image.shape)
     near = hints.cropped(window)
     frame = Frame.of(image, window, near, scale_free, last)
 
-    found = {
-        predictor: readings[0].prediction
-        if predictor is finder
-        else predictor.predict(
-            frame, near, frame.remember(predictor, partial(predictor.prepare, frame))
+    found = _asked(predictors, frame, near, finder, readings)
+    logits, main = _logits(found, frame), tuple(next(iter(p.cues)) for p, _ in found)
+    if marks_correct and (np.any(near.foreground) or np.any(near.background)):
+        box = near.box and Hints(near.foreground, box=near.box).open_window(frame.shape)
+        plain = Hints(box=box, probability=near.probability)
+        before = _logits(_asked(predictors, frame, plain), frame)
+        reach = reach_of_marks(
+            frame, near, *(_belief(own, main, frame) for own in (before, logits))
         )
-        for predictor in predictors
-    }
-    predictions = {next(iter(p.cues)): own for p, own in found.items() if own is not None}
-    logits = {name: _checked(own.logit, name, frame) for name, own in predictions.items()}
-    belief = np.mean([regridded(logit, frame.grid.coarse) for logit in logits.values()], axis=0)
-    for predictor, own in found.items():
-        maps = {**(own.further if own else {}), **predictor.review(frame, near, belief)}
-        logits |= {n: _checked(maps[n], n, frame) for n in predictor.cues if n not in logits}
+        for name, logit in logits.items():
+            unmarked = regridded(before[name], logit.shape)
+            logits[name] = unmarked + regridded(reach, logit.shape) * (logit - unmarked)
+    belief = _belief(logits, main, frame)
+    for predictor in predictors:
+        reviewed = predictor.review(frame, near, belief)
+        logits |= {n: _checked(reviewed[n], n, frame) for n in predictor.cues if n not in logits}
     prediction = PanelPrediction(
         frame,
         near,
         logits,
-        tuple(predictions),
+        main,
         frame.coupling,
-        next((own.parts for own in predictions.values() if own.parts), None),
-        next((own.quality for own in predictions.values() if own.quality is not None), None),
+        next((own.parts for _, own in found if own.parts), None),
+        next((own.quality for _, own in found if own.quality is not None), None),
     )
     return _with_rivals(prediction, hints, readings[1:])
+
+
+def _asked(
+    predictors: Sequence[Predictor],
+    frame: Frame,
+    hints: Hints,
+    finder: Predictor | None = None,
+    readings: Sequence[Reading] = (),
+) -> list[tuple[Predictor, Prediction]]:
+    """Return the predictions of those that make one. The `finder`'s is its first reading."""
+
+    def ask(predictor: Predictor) -> Prediction | None:
+        if predictor is finder:
+            return readings[0].prediction
+        # By identity, as a user's dataclass has no hash; keeping the predictor keeps that unique.
+        _, prepared = frame.remember(id(predictor), lambda: (predictor, predictor.prepare(frame)))
+        return predictor.predict(frame, hints, prepared)
+
+    return [(predictor, own) for predictor in predictors if (own := ask(predictor)) is not None]
+
+
+def _logits(found: list[tuple[Predictor, Prediction]], frame: Frame) -> dict[str, Floats]:
+    return {
+        name: _checked(values, name, frame)
+        for predictor, own in found
+        for name, values in ((next(iter(predictor.cues)), own.logit), *own.further.items())
+    }
+
+
+def _belief(logits: dict[str, Floats], main: tuple[str, ...], frame: Frame) -> Floats:
+    return np.mean([regridded(logits[name], frame.grid.coarse) for name in main], axis=0)
 
 
 def _checked(values: Floats, name: str, frame: Frame) -> Floats:

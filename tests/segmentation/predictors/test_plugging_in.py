@@ -9,7 +9,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::pam_seg.mrf.NotConvergedWarning
 
 
 @ps.register_predictor
-@dataclass(frozen=True, eq=False)
+@dataclass
 class Threshold(ps.Predictor):
     name = "threshold"
     level: float
