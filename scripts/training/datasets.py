@@ -42,7 +42,6 @@ SETS = {
     "train/lungs_ct": DataSet(0.8, pieces=True),
     "train/gliomas_mri": DataSet(2.2),
     "hippocampus": DataSet(0.8, first=5),
-    "voc": DataSet(0, photos=True, fine=True),
     "train/fetal_head": DataSet(0),
     "train/brain_tumour": DataSet(0),
 }

@@ -72,9 +72,8 @@ def cascade_examples(subjects, count, rng):
 
 # Photos are most of the data, but not of what users bring.
 _HELD_OUT_SHARES = {
-    "train/coco": 20,
-    "train/ecssd": 12,
-    "voc": 10,
+    "train/coco": 22,
+    "train/ecssd": 18,
     "train/pedestrians": 2,
     "train/horses": 1,
     "train/clothes": 3,
@@ -88,12 +87,12 @@ _HELD_OUT_SHARES = {
     "train/fetal_head": 2,
     "train/brain_tumour": 4,
     "membranes": 2,
-    "train/heart_cine": 1.5,
-    "train/lungs_ct": 0.5,
-    "train/gliomas_mri": 0.7,
-    "hippocampus": 0.7,
+    "train/heart_cine": 2.5,
+    "train/lungs_ct": 0.7,
+    "train/gliomas_mri": 1.2,
+    "hippocampus": 1.2,
     "scenes": 12,
-    "volumes": 2.5,
+    "volumes": 4,
 }
 
 

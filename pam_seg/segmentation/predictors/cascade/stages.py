@@ -34,7 +34,7 @@ class Cascade(Chain):
     @property
     def cues(self) -> dict[str, float]:
         """The cues, with the weights from which `fit` starts."""
-        return {"object": 0.5, "near_clicks": 0.3, "stray_pieces": 0.5}
+        return {"object": 0.4, "object_in_volume": 0.1, "near_clicks": 0.3, "stray_pieces": 0.5}
 
     def prepare(self, frame: Frame) -> RegionGraph:
         """Find the frame's superpixels, and the likely boundaries between them."""
@@ -74,7 +74,10 @@ class Cascade(Chain):
             logit = interpolate(logit - log_odds(image.grid.mean(given)), frame.shape)
             logit += log_odds(given)
         parts = Parts(regions.labels.astype(np.uint16), np.array(prepared.parts))
-        return Prediction(logit, {"near_clicks": push, "stray_pieces": strays}, parts)
+        # Unlike the network, the cascade sees a volume whole, and may deserve more trust there.
+        in_volume = logit if logit.ndim == 3 else np.zeros((1, 1), np.float32)
+        further = {"object_in_volume": in_volume, "near_clicks": push, "stray_pieces": strays}
+        return Prediction(logit, further, parts)
 
     def _sharpened(self, logit: Floats) -> Floats:
         return logit

@@ -25,7 +25,7 @@ _SIDE = 96
 _SLICES = 16  # along each axis
 _DRAWN_SLICES = 6
 _GRID = 80  # the most cells along an axis of the result
-_CAUTION = 0.25  # one slice that sees nothing there is more often right than one that does
+_CAUTION = 0.25  # in a box that was only found, a slice that sees nothing is more often right
 _LEAST_FILL = 0.04
 _SUREST = 2.5  # slices that lead one another agree even when they are wrong
 _SLACK = 0.12  # of a box that was found rather than given
@@ -133,7 +133,7 @@ class Volume:
         )
         return Section(axis, index, view)
 
-    def _swept(self, box: Box) -> Floats:
+    def _swept(self, box: Box, caution: float = 0.0) -> Floats:
         """Return what the slices along all axes agree on, on a grid that spans `box`."""
         shape = shape_of(box)
         grid = tuple(min(length, _GRID) for length in shape)
@@ -149,12 +149,12 @@ class Volume:
             # A slice that is only a few voxels across shows little.
             weights.append(min(*_without(shape, axis), 24) ** 2)
         mean = np.average(stacks, axis=0, weights=weights).astype(np.float32)
-        return mean + _CAUTION * (np.min(stacks, axis=0) - mean)
+        return mean + caution * (np.min(stacks, axis=0) - mean)
 
     def _predict(self, box: Box) -> Floats:
         """Return the log-odds on a grid that spans `box`."""
         if self.keys:
-            return self._swept(box)
+            return self._swept(box, _CAUTION)
         # A box promises an object: if none shows, ask for the best guess on its middle slices.
         for tight in (False, True):
             self.keys = []
