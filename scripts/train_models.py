@@ -12,6 +12,9 @@ import numpy as np
 from training.examples import held_out_examples
 
 import pam_seg as ps
+from pam_seg.segmentation.learning.calibration import calibrated
+from pam_seg.segmentation.learning.cases import cases_of
+from pam_seg.segmentation.learning.pool import Pool
 from pam_seg.segmentation.noise.models import NoiseModel
 from pam_seg.segmentation.predictors.built_in import Cascade, ConvNet, GivenMap, ThinParts
 
@@ -39,7 +42,10 @@ def main():
     for kind in args.kinds:
         start = untrained(kind, cascade)
         examples = held_out_examples(args.data, start, COUNTS[kind], np.random.default_rng(0))
-        model = ps.fit(examples, base=start, progress=True)
+        # As in `fit`, but without its bias, which would follow the few largest errors.
+        pool = Pool(None, None, progress=True)
+        found = pool.map(cases_of, [(example, start, 1, 0) for example in examples], "Predicting")
+        model = calibrated(start, [case for (case,) in found], np.random.default_rng(0), pool)
         model.save(args.output / f"{kind}.json")
         print(model)
 

@@ -23,6 +23,11 @@ _REGULARIZATION = 1.0
 _STIFFNESS = 30.0  # the weights at the start count about as much as a case or two
 
 
+def _importance(case: CalibrationCase) -> float:
+    # Samples can fill a frame that is far larger than its object, and would drown all other cases.
+    return _CASE_SIZE / max(case.size, 0.25 * case.truth.size * case.situation.scale_free)
+
+
 def _matched(
     model: Model, start: Model, cases: list[CalibrationCase], steps: int, seed: int, pool: Pool
 ) -> Model:
@@ -36,7 +41,7 @@ def _matched(
             model.noise.in_situation(case.situation, case.family.at(weights).unary, case.places)
             for case in cases
         ],
-        importance=[_CASE_SIZE / case.size for case in cases],
+        importance=list(map(_importance, cases)),
         initial=list(start.weights.values()),
         regularization=_REGULARIZATION,
         # The unit of a user's cue, and so a likely size of its weight, is unknown.
@@ -72,8 +77,9 @@ def calibrated(
         )
 
     with warnings.catch_warnings(action="ignore", category=NotConvergedWarning):
-        model = with_noise(_matched(with_noise(start), start, cases, 30, seeds()[0], pool))
-        for steps in (60, 240):
+        usual = max(60, len(cases) // 3)
+        model = with_noise(_matched(with_noise(start), start, cases, usual // 2, seeds()[0], pool))
+        for steps in (usual, 4 * usual):
             model = _matched(model, start, cases, steps, seeds()[0], pool)
             if model.converged:
                 return model

@@ -15,7 +15,7 @@ def test_the_files_that_stored_models_name_stay_as_they_are():
     """A new network is a new version of the predictor, in new files beside these."""
     content = runtime.WEIGHTS.read_bytes() + "".join(search.MERITS.read_text().split()).encode()
     assert len(content) < 8e6
-    assert hashlib.sha256(content).hexdigest()[:16] == "DIGEST"
+    assert hashlib.sha256(content).hexdigest()[:16] == "5e61cac257c80956"
 
 
 @given(st.integers(0, 1000), st.floats(-20, 20), st.floats(-100, 100))
