@@ -9,7 +9,7 @@ import json
 from pathlib import Path
 
 import numpy as np
-from training.examples import held_out_examples
+from training.examples import held_out_examples, plain_examples
 
 import pam_seg as ps
 from pam_seg.segmentation.learning.calibration import calibrated
@@ -42,6 +42,7 @@ def main():
     for kind in args.kinds:
         start = untrained(kind, cascade)
         examples = held_out_examples(args.data, start, COUNTS[kind], np.random.default_rng(0))
+        examples = [*examples, *plain_examples(start, COUNTS[kind] // 8, np.random.default_rng(1))]
         # As in `fit`, but without its bias, which would follow the few largest errors.
         pool = Pool(None, None, progress=True)
         found = pool.map(cases_of, [(example, start, 1, 0) for example in examples], "Predicting")

@@ -170,6 +170,18 @@ def _hinted(example, model, seed):
     return hints
 
 
+def plain_examples(model, count, rng):
+    """Yield examples whose answer is plain, which research data lack but users bring."""
+    painter = Painter([], [np.exp(2j * np.pi * np.arange(10) / 10) * np.resize([1, 0.6], 10)], rng)
+    while count:
+        item = Labelled("plain", *painter.plain_scene(), (1, 1))
+        if found := objects_of(item.labels):
+            example = one_piece(item, found[-1][0])
+            if (hints := _hinted(example, model, rng.integers(2**63))).kind == model.kind:
+                count -= 1
+                yield with_hints(example, hints)
+
+
 def held_out_examples(data, model, count, rng):
     """Yield examples with the hints that `model` takes, from images that it has not seen."""
     thin = _thin_examples(data, rng)

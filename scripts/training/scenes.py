@@ -219,6 +219,15 @@ class Painter:
                 image[extreme] += rng.choice([-1, 1]) * log_uniform(rng, 3, 60)
         return image, labels
 
+    def plain_scene(self):
+        """Return a few sharp objects on an even ground, with some grain, and their numbers."""
+        rng = self.rng
+        style = rng.choice(["blob", "blob", "angular", "silhouette"])
+        labels = self._scattered(rng.integers(1, 4), log_uniform(rng, 5, 45), [style])
+        image = blurred((labels > 0).astype(np.float32), log_uniform(rng, 0.2, 1))
+        image += log_uniform(rng, 0.01, 0.25) * field(rng, 1)
+        return rng.choice([-1, 1]) * image[..., None], labels
+
     def _clutter(self, tint):
         """Return threads and specks that are no objects."""
         rng, canvas = self.rng, np.zeros((SIDE, SIDE), np.float32)

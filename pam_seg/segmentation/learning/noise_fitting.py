@@ -24,7 +24,7 @@ _LEVELS = (0.95, 0.8)  # the second has misses enough to learn from in few cases
 _STEPS = np.linspace(-1.75, 1.75, 11)  # in the logarithm of the image's term
 _BRIER_SHARE = 2.0
 # What a change of 1 in a logarithm costs, in the losses of single cases.
-_PRIORS = {"scale": 0.05, "slope": 0.6, "image scale": 0.3, "image slope": 8.0}
+_PRIORS = {"scale": 0.05, "slope": 0.6, "image scale": 0.3, "image slope": 3.0}
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,10 +13,11 @@ from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.images.checks import require_finite
 from pam_seg.segmentation.images.grids import regridded, resampled
-from pam_seg.segmentation.images.windows import embedded, shape_of, union, within
+from pam_seg.segmentation.images.windows import embedded, grown, shape_of, union, whole, within
 from pam_seg.segmentation.predictors.base import SURE, Parts, Prediction, Predictor, Reading
 from pam_seg.segmentation.predictors.locality import reach_of_marks
 
+_RIM = 0.04  # of each side
 # Another reading is left out if it would make the window this many times as large, and not small.
 _MOST_GROWTH = 6
 _SMALL_WINDOW = 300_000
@@ -97,6 +98,12 @@ def _asked(
     readings: Sequence[Reading] = (),
 ) -> list[tuple[Predictor, Prediction]]:
     """Return the predictions of those that make one. The `finder`'s is its first reading."""
+
+    if hints.box == whole(frame.shape) and not np.any(hints.background):
+        # With no background in sight, the backdrop itself would pass for the object.
+        hints = replace(
+            hints, box=grown(hints.box, -np.floor(_RIM * np.array(frame.shape) + 0.7), frame.shape)
+        )
 
     def ask(predictor: Predictor) -> Prediction | None:
         if predictor is finder:

@@ -34,7 +34,7 @@ class ThinParts(Predictor):
         """Say nothing until the others have."""
 
     def review(self, frame: Frame, hints: Hints, belief: Floats) -> dict[str, Floats]:
-        """Return what turns the `belief` round on the thin parts that it lacks, and 0 elsewhere."""
+        """Return what lifts the `belief` on thin parts until a cut keeps them, and 0 elsewhere."""
         nothing = {self.name: np.zeros((1,) * belief.ndim, np.float32)}
         if (
             belief.ndim == 3
@@ -54,8 +54,8 @@ class ThinParts(Predictor):
             (np.bincount(codes[sure], minlength=bins ** len(planes)) + spare) / max(sure.sum(), 1)
             for sure, spare in ((belief > 2, 0), (belief < -2, 1))
         )
-        found, body = (inner > _LEAST_ODDS * outer)[codes], belief > 0
-        width = max(int(_WIDTH * max(shape)), 2) | 1
+        found, width = (inner > _LEAST_ODDS * outer)[codes], max(int(_WIDTH * max(shape)), 2) | 1
+        body = ndimage.maximum_filter(ndimage.minimum_filter(belief > 0, width), width)
         # Along the outline such pixels are only the outline's own doubt.
         beyond = found & ~ndimage.maximum_filter(body, 2 * width + 1)
         if not beyond.any():
@@ -67,4 +67,4 @@ class ThinParts(Predictor):
         thin = ndimage.uniform_filter(found.astype(np.float32), 2 * width + 1) < 0.5
         long = np.bincount(parts[beyond & thin], minlength=parts.max() + 1) >= 3 * width
         long[0] = False
-        return {self.name: (long[parts] & (thin | ~beyond)) * (_MARGIN - belief)}
+        return {self.name: (long[parts] & (thin | ~beyond)) * (_MARGIN - belief.clip(None, 0))}
