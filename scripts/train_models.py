@@ -18,7 +18,7 @@ from pam_seg.segmentation.learning.pool import Pool
 from pam_seg.segmentation.noise.models import NoiseModel
 from pam_seg.segmentation.predictors.built_in import Cascade, ConvNet, GivenMap, ThinParts
 
-COUNTS = {"scribbles": 700, "box": 600, "trimap": 150, "probability": 250}
+COUNTS = {"scribbles": 700, "box": 600, "trimap": 150, "probability": 300}
 SHIPPED = Path(ps.__file__).parent / "segmentation" / "models"
 NOISE = NoiseModel({"image": 1.2, "parts": 1.0, "local": 1.4, "trust": 0.5})
 

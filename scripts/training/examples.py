@@ -131,6 +131,14 @@ def _given_map(example, user, rng):
         ["coarse", "pixels", "exact"], p=[0, 0.7, 0.3] if fine else [0.65, 0.22, 0.13]
     )
     if style == "coarse":
+        if rng.random() < 0.45:  # as from a large network: sharp, and now and then far off
+            box = user.box().box
+            mask = ps.segment(
+                example.image, box=box, spacing=example.spacing, channel_axis=-1, n_samples=0
+            ).mask
+            return ps.Hints(
+                probability=expit(ndimage.gaussian_filter(14.0 * mask - 7, rng.uniform(1, 3)))
+            )
         return user.probability()
     logit = np.where(example.truth, 1, -1) * rng.uniform(1.5, 6)
     if style == "pixels":
