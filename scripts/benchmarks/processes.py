@@ -25,7 +25,16 @@ def whole_processes(photos: list[Photo]) -> Rows:
             options = {"cwd": folder, "env": environment, "capture_output": True, "check": True}
             return seconds(subprocess.run, command, repeats=repeats, **options)
 
-        segment = PAM_SEG, "segment", "photo.png", "--scribbles", "marks.png", "-o", "out"
+        segment = (
+            PAM_SEG,
+            "segment",
+            "photo.png",
+            "--scribbles",
+            "marks.png",
+            "-o",
+            "out",
+            "--overwrite",
+        )
         first, times = None, []
         for photo in photos:
             Image.fromarray(photo.image).save(folder / "photo.png")
