@@ -19,6 +19,7 @@ from pam_seg.segmentation.noise.models import NoiseModel
 from pam_seg.segmentation.predictors.built_in import Cascade, ConvNet, GivenMap, ThinParts
 
 COUNTS = {"scribbles": 700, "box": 600, "trimap": 150, "probability": 300}
+PLAIN_COUNTS = {"scribbles": 87, "box": 75, "trimap": 18, "probability": 200}
 SHIPPED = Path(ps.__file__).parent / "segmentation" / "models"
 NOISE = NoiseModel({"image": 1.2, "parts": 1.0, "local": 1.4, "trust": 0.5})
 
@@ -42,7 +43,7 @@ def main():
     for kind in args.kinds:
         start = untrained(kind, cascade)
         examples = held_out_examples(args.data, start, COUNTS[kind], np.random.default_rng(0))
-        examples = [*examples, *plain_examples(start, COUNTS[kind] // 8, np.random.default_rng(1))]
+        examples = [*examples, *plain_examples(start, PLAIN_COUNTS[kind], np.random.default_rng(1))]
         # As in `fit`, but without its bias, which would follow the few largest errors.
         pool = Pool(None, None, progress=True)
         found = pool.map(cases_of, [(example, start, 1, 0) for example in examples], "Predicting")
