@@ -48,7 +48,7 @@ def moment_gaps(history: "History", names: Sequence[str] | None = None) -> Figur
         "Weights": ("weight", history.weights),
     }
     for axes, (title, (unit, values)) in zip(figure.subplots(1, 2), charts.items(), strict=True):
-        _style(axes, title, "step", unit)
+        style_axes(axes, title, "step", unit)
         axes.axhline(0, color=look.FAINT_INK, linewidth=0.8)
         lines = axes.plot(step, values, linewidth=1.3)
         for line in lines[10:]:
@@ -73,19 +73,19 @@ def reliability(evaluation: "Evaluation") -> Figure:
     figure = Figure(figsize=(5, 6), layout="constrained")
     curve, counts = figure.subplots(2, sharex=True, height_ratios=(4, 1))
     title = f"Reliability (Brier score {evaluation.overall['brier']:.4f})"
-    _style(curve, title, "", "share that is truly foreground")
+    style_axes(curve, title, "", "share that is truly foreground")
     used = bins.pixels > 0
     curve.plot([0, 1], [0, 1], "--", color=look.FAINT_INK, linewidth=1, label="perfect")
     curve.plot(bins.predicted[used], bins.observed[used], "o-", color=_BLUE, label="observed")
     curve.legend(frameon=False, loc="upper left")
-    _style(counts, "", "probability of foreground", "unmarked pixels")
+    style_axes(counts, "", "probability of foreground", "unmarked pixels")
     edges = np.linspace(0, 1, len(used) + 1)
     counts.stairs(bins.pixels, edges, fill=True, color=_BLUE, alpha=0.6)
     counts.set_yscale("log" if used.any() else "linear")
     return figure
 
 
-def _style(axes: Axes, title: str, x_label: str, y_label: str) -> None:
+def style_axes(axes: Axes, title: str, x_label: str, y_label: str) -> None:
     axes.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
     axes.set_title(title, loc="left", color=look.INK)
     axes.spines[["top", "right"]].set_visible(False)

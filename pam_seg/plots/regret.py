@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pam_seg.plots import look
-from pam_seg.plots.charts import _style
+from pam_seg.plots.charts import style_axes
 
 if TYPE_CHECKING:
     from pam_seg.experts import Comparison
@@ -37,7 +37,7 @@ def regret_and_weights(comparison: "Comparison") -> Figure:
     labels += [f"{len(others)} more"] * bool(len(others))
     for k, (name, weights) in enumerate(comparison.weights.items()):
         axes = lower.add_subplot(rows, columns, k + 1)
-        _style(axes, name, "", "" if k % columns else "weight")
+        style_axes(axes, name, "", "" if k % columns else "weight")
         shares = np.c_[weights[:, named], weights[:, others].sum(axis=1)].T[: len(labels)]
         # Each step's weights last until the next step shown.
         bands = axes.stackplot(
@@ -57,7 +57,7 @@ def regret_and_weights(comparison: "Comparison") -> Figure:
 
 
 def _draw_regret(axes: Axes, comparison: "Comparison") -> None:
-    _style(axes, "Regret against the best expert so far", "step", "expected regret")
+    style_axes(axes, "Regret against the best expert so far", "step", "expected regret")
     axes.axhline(0, color=look.FAINT_INK, linewidth=0.8)
     steps = comparison.weight_steps
     for name, report in comparison.reports.items():

@@ -84,9 +84,14 @@ class Hints:
         """Return the smallest window that holds all that may be foreground."""
         if self.background is not None:
             return bounding_window(~self.constraints(shape)[1]) or whole(shape)
-        box = self.box or whole(shape)
+        return self.box_with_marks() or whole(shape)
+
+    def box_with_marks(self) -> Box | None:
+        """Return the box, grown to hold the foreground marks; None if there is no box."""
+        if self.box is None:
+            return None
         marked = None if self.foreground is None else bounding_window(self.foreground)
-        return union(box, marked or box)
+        return union(self.box, marked or self.box)
 
     def cropped(self, window: Box) -> "Hints":
         """Return the hints of the part of the image inside `window`."""

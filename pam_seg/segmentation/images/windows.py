@@ -1,5 +1,6 @@
 """Windows: the boxes within an image to which work is confined."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,12 @@ def grown(window: Box, margins: Any, shape: tuple[int, ...]) -> Box:
         slice(max(side.start - int(reach), 0), min(side.stop + int(reach), length))
         for side, reach, length in zip(window, reaches, shape, strict=True)
     )
+
+
+def tile_at(corner: Iterable[Any], side: int, shape: tuple[int, ...]) -> Box:
+    """Return a window of this side from a corner, moved as far as needed to lie within `shape`."""
+    starts = (int(np.clip(at, 0, max(n - side, 0))) for at, n in zip(corner, shape, strict=True))
+    return tuple(slice(at, min(at + side, n)) for at, n in zip(starts, shape, strict=True))
 
 
 def union(*windows: Box) -> Box:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pam_seg._util.types import Box, Floats, Mask
+from pam_seg._util.types import Floats, Mask
 from pam_seg.mrf import LinearEnergy
 from pam_seg.segmentation.energy import linear_energy
 from pam_seg.segmentation.example import Example, ExampleSource, load_example
@@ -15,7 +15,7 @@ from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.images.grids import at_centres, regridded
-from pam_seg.segmentation.images.windows import whole
+from pam_seg.segmentation.images.windows import tile_at, whole
 from pam_seg.segmentation.learning.simulation import dab
 from pam_seg.segmentation.model import Model
 from pam_seg.segmentation.noise.situation import Situation
@@ -54,14 +54,11 @@ def cases_of(job: tuple[ExampleSource, Model, int, int]) -> list[CalibrationCase
         return [_case(example, model.predict(example.checked, example.hints), model)]
     known = np.flatnonzero(~example.ignore)
     cases: list[CalibrationCase] = []
-    for _ in range(
-        min(n_tiles, math.ceil(len(known) / _TILE[example.truth.ndim] ** example.truth.ndim) + 1)
-        if len(known)
-        else 0
-    ):
-        window = _tile(
-            np.unravel_index(rng.choice(known), example.truth.shape), example.truth.shape
-        )
+    shape, side = example.truth.shape, _TILE[example.truth.ndim]
+    enough = math.ceil(len(known) / side ** len(shape)) + 1 if len(known) else 0
+    for _ in range(min(n_tiles, enough)):
+        middle = np.unravel_index(rng.choice(known), shape)
+        window = tile_at(np.subtract(middle, side // 2), side, shape)
         found = model.predict(example.checked, example.hints, window=window)
         if len(cases) % 2:  # so that the cue for correcting strokes gets a weight
             guess = found.logits[found.main[0]] > 0
@@ -70,15 +67,6 @@ def cases_of(job: tuple[ExampleSource, Model, int, int]) -> list[CalibrationCase
             found = model.predict(example.checked, Hints(*marks), found.frame, window)
         cases.append(_case(example, found, model))
     return cases
-
-
-def _tile(middle: tuple[np.intp, ...], shape: tuple[int, ...]) -> Box:
-    side = _TILE[len(shape)]
-    starts = (
-        int(np.clip(at - side // 2, 0, max(n - side, 0)))
-        for at, n in zip(middle, shape, strict=True)
-    )
-    return tuple(slice(at, min(at + side, n)) for at, n in zip(starts, shape, strict=True))
 
 
 def _case(example: Example, prediction: PanelPrediction, model: Model) -> CalibrationCase:

@@ -7,6 +7,7 @@ from pam_seg.segmentation.example import Example
 from pam_seg.segmentation.framing import window_of
 from pam_seg.segmentation.images.colours import normalised
 from pam_seg.segmentation.images.grids import Coarsening, coarse_shape
+from pam_seg.segmentation.images.windows import tile_at
 from pam_seg.segmentation.predictors.classifier.features import TILE
 
 _LARGE = 1_000_000
@@ -16,8 +17,7 @@ _REDUCED = 400_000
 def random_tile(shape: tuple[int, ...], rng: np.random.Generator) -> Box:
     """Return a tile of the classifier's size, such that the image's rim is met often enough."""
     side = TILE[len(shape)]
-    starts = [int(np.clip(rng.integers(-side // 2, n), 0, max(n - side, 0))) for n in shape]
-    return tuple(slice(at, min(at + side, n)) for at, n in zip(starts, shape, strict=True))
+    return tile_at([rng.integers(-side // 2, n) for n in shape], side, shape)
 
 
 def reduced(example: Example) -> Example:

@@ -65,8 +65,7 @@ def predict(
     found = _asked(predictors, frame, near, finder, readings)
     logits, main = _logits(found, frame), tuple(next(iter(p.cues)) for p, _ in found)
     if marks_correct and (np.any(near.foreground) or np.any(near.background)):
-        box = near.box and Hints(near.foreground, box=near.box).open_window(frame.shape)
-        plain = Hints(box=box, probability=near.probability)
+        plain = Hints(box=near.box_with_marks(), probability=near.probability)
         before = _logits(_asked(predictors, frame, plain), frame)
         reach = reach_of_marks(
             frame, near, *(_belief(own, main, frame) for own in (before, logits))

@@ -69,7 +69,7 @@ class ConvNet(Predictor):
     def predict(self, frame: Frame, hints: Hints, prepared: Any) -> Prediction:
         """Look at the box, at what a probability map shows, or else at the whole frame."""
         everything, given = whole(frame.shape), hints.probability
-        box = hints.box and Hints(hints.foreground, box=hints.box).open_window(frame.shape)
+        box = hints.box_with_marks()
         if len(frame.shape) == 3:
             if given is not None:
                 return Prediction(np.zeros((1, 1, 1), np.float32))
