@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pam_seg._util.channels import ends_in_channels
 from pam_seg._util.memory import require_grid_size
 from pam_seg.cut import Offset, edge_ends
 from pam_seg.mrf.energy import as_floats
@@ -15,7 +16,6 @@ from pam_seg.mrf.energy import as_floats
 # For each number of axes: the neighbourhoods that step along at most 1, 2, 3 axes at once.
 _NEIGHBOURS = {1: (2,), 2: (4, 8), 3: (6, 18, 26)}
 _DEFAULT_NEIGHBOURS = {1: 2, 2: 8, 3: 6}
-_MAX_GUESSED_CHANNELS = 4
 
 
 def neighbour_offsets(ndim: int, neighbours: int | None = None) -> list[Offset]:
@@ -72,7 +72,9 @@ def contrast_edges(
     """
     image = np.asarray(image)
     if channel_axis == "auto":
-        channel_axis = -1 if _has_channels(image.shape, neighbours, spacing) else None
+        implied = next((n for n, choices in _NEIGHBOURS.items() if neighbours in choices), None)
+        ndim = implied if spacing is None else np.size(spacing)
+        channel_axis = -1 if ends_in_channels(image.shape, ndim) else None
     channels = image[None] if channel_axis is None else np.moveaxis(image, channel_axis, 0)
     shape = channels.shape[1:]
     require_grid_size(shape)
@@ -90,16 +92,6 @@ def contrast_edges(
         similarity = np.exp(edges[offset][here] * (-count / (2 * total) if total else 0.0))
         edges[offset][here] = constant / length + contrast / length * similarity
     return edges
-
-
-def _has_channels(
-    shape: tuple[int, ...], neighbours: int | None, spacing: Sequence[float] | None
-) -> bool:
-    if spacing is not None:
-        return len(shape) == np.size(spacing) + 1
-    if neighbours is not None:
-        return neighbours in _NEIGHBOURS.get(len(shape) - 1, ())
-    return len(shape) > 3 or (len(shape) == 3 and shape[-1] <= _MAX_GUESSED_CHANNELS)
 
 
 def _squared_differences(channels: np.ndarray, offsets: list[Offset]) -> dict[Offset, np.ndarray]:

@@ -9,8 +9,8 @@ from .hint_file import load_hints as load_hints
 from .hint_file import load_markup as load_markup
 from .hint_file import save_hints as save_hints
 from .hints import Hints as Hints
+from .learning.error_clicks import next_click as next_click
 from .learning.fitting import fit as fit
-from .learning.simulation import next_click as next_click
 from .markup import Markup as Markup
 from .matting.foreground import foreground_colours as foreground_colours
 from .model import Model as Model

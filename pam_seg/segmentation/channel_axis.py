@@ -2,12 +2,10 @@
 
 from typing import Any, Literal, TypeAlias
 
+from pam_seg._util.channels import USUAL_CHANNELS, ends_in_channels
 from pam_seg.segmentation.hints import require_slices
 
 ChannelAxis: TypeAlias = int | Literal["auto"] | None
-
-# A last axis no longer than this reads as channels when nothing else tells.
-_USUAL_CHANNELS = 4
 
 
 def resolve_channel_axis(
@@ -26,23 +24,23 @@ def resolve_channel_axis(
     if len(shape) not in (3, 4):
         return None
     if spatial_shape is not None:
-        if spatial_shape == shape:
-            return None
-        if spatial_shape == shape[:-1] or spatial_shape != shape[1:]:
-            # A mismatch is reported later, with both shapes.
-            return None if len(spatial_shape) == len(shape) == 3 else -1
+        # A mask that fits no reading is reported later, with both shapes.
+        ndim, is_doubtful = len(spatial_shape), shape[1:] == spatial_shape != shape[:-1]
     else:
         ndim = ndim if box is None else len(require_slices(box))
-        if ndim == len(shape):
-            return None
-        if shape[-1] <= _USUAL_CHANNELS:
-            return -1
-        if ndim is None and len(shape) == 3 and shape[0] > _USUAL_CHANNELS:
-            return None
-        if ndim == len(shape) - 1 and 2 * shape[-1] <= min(shape[:-1]):
-            return -1
+        is_doubtful = _is_doubtful(shape, ndim)
+    if not is_doubtful:
+        return -1 if ends_in_channels(shape, ndim) else None
     raise ValueError(
         f"cannot tell which axis of an image of shape {shape} holds channels: pass "
         "`channel_axis=0` or `channel_axis=-1`, or, for a volume, `channel_axis=None` and hints "
         "with every axis"
     )
+
+
+def _is_doubtful(shape: tuple[int, ...], ndim: int | None) -> bool:
+    """Tell whether the channels may as well come first, or the last axis be one of space."""
+    if not ends_in_channels(shape, ndim):
+        return ndim != len(shape) and shape[0] <= USUAL_CHANNELS
+    is_shortest_by_far = ndim == len(shape) - 1 and 2 * shape[-1] <= min(shape[:-1])
+    return shape[-1] > USUAL_CHANNELS and not is_shortest_by_far

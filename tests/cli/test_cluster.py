@@ -155,6 +155,7 @@ def test_learn_and_evaluate_outlive_a_task_that_kills_workers(run, discs, cluste
 
     monkeypatch.setattr(cluster.scheduler, "allowed_failures", 0)
     monkeypatch.setattr("pam_seg.segmentation.fit", fit)
+    monkeypatch.setattr("pam_seg.segmentation.scoring.trials.fit", fit)
     for command in "learn . -o m.json", "evaluate . --folds 2":
         stderr = run(command, "--scheduler", cluster.scheduler_address, status=1).stderr
         assert "Error: every worker that took the task died" in stderr

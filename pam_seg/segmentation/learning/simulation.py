@@ -1,6 +1,5 @@
 """Hints as users might give them, made up from a true mask, so that few examples teach much."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -13,41 +12,8 @@ from pam_seg._util.types import Floats, Mask
 from pam_seg.segmentation.hints import Hints, Kind
 from pam_seg.segmentation.images.grids import smooth_field
 from pam_seg.segmentation.images.windows import bounding_window, grown
+from pam_seg.segmentation.learning.error_clicks import deepest_errors, depth_of, next_click
 from pam_seg.segmentation.predictors.odds import sigmoid
-
-
-def _depth(mask: Mask, spacing: tuple[float, ...] | None = None) -> Floats:
-    """Return each pixel's distance to the nearest one outside `mask`, or outside the image."""
-    depth = np.zeros(mask.shape, np.float32)
-    if window := bounding_window(mask):
-        inner = (slice(1, -1),) * mask.ndim
-        depth[window] = ndimage.distance_transform_edt(np.pad(mask[window], 1), spacing)[inner]
-    return depth
-
-
-def _deepest_errors(
-    mask: Mask, truth: Mask, spacing: tuple[float, ...] | None = None
-) -> Iterator[tuple[int, ...]]:
-    """Yield the centres of the largest balls of missed or of false foreground, well apart."""
-    depth = np.maximum(_depth(truth & ~mask, spacing), _depth(mask & ~truth, spacing))
-    while depth.any():
-        deepest = tuple(map(int, np.unravel_index(depth.argmax(), depth.shape)))
-        yield deepest
-        reach = (3 * depth[deepest] / np.array(spacing or 1)).astype(int)
-        depth[grown(tuple(slice(at, at + 1) for at in deepest), reach, depth.shape)] = 0
-
-
-def next_click(
-    mask: Mask, truth: Mask, ignore: Mask | None = None, spacing: tuple[float, ...] | None = None
-) -> tuple[tuple[int, ...], bool] | None:
-    """Return where a user would click to correct `mask`, and whether it is foreground there.
-
-    The click goes to the deepest point of the errors: the centre of the largest ball that fits
-    into missed foreground or into false foreground. With no error it returns None.
-    """
-    scored = mask if ignore is None else np.where(ignore, truth, mask)
-    position = next(_deepest_errors(scored, truth, spacing), None)
-    return None if position is None else (position, bool(truth[position]))
 
 
 def dab(mask: Mask, truth: Mask, ignore: Mask) -> Mask:
@@ -81,7 +47,7 @@ class SimulatedUser:
     @computed_once
     def depth(self) -> Floats:
         """The distance to the outline: positive inside the object, negative outside."""
-        return _depth(self.truth) - ndimage.distance_transform_edt(~self.truth).astype(np.float32)
+        return depth_of(self.truth) - ndimage.distance_transform_edt(~self.truth).astype(np.float32)
 
     def hints(self, kind: Kind) -> Hints:
         """Return fresh hints of this kind."""
@@ -143,7 +109,7 @@ class SimulatedUser:
         style = self.rng.choice(["filled", "loops", "strokes"], p=[0.25, 0.25, 0.5])
         places = (np.arange(count) + self.rng.uniform(0.25, 0.75)) / count
         for index in present[(places * len(present)).astype(int)]:
-            depth = _depth(truth[index]) - ndimage.distance_transform_edt(~truth[index])
+            depth = depth_of(truth[index]) - ndimage.distance_transform_edt(~truth[index])
             if style == "filled":
                 margin = self.rng.integers(3)
                 inner[index], outer[index] = depth > min(margin, depth.max() - 1), depth < -margin
@@ -224,7 +190,7 @@ class SimulatedUser:
         )
         stride = 2 if self.size > 40 else 1
         coarse = (slice(None, None, stride),) * len(shape)
-        for deepest in islice(_deepest_errors(guess[coarse], self.truth[coarse]), clicks):
+        for deepest in islice(deepest_errors(guess[coarse], self.truth[coarse]), clicks):
             position = tuple(stride * at for at in deepest)
             foreground[position], background[position] = self.truth[position], ~self.truth[position]
         return replace(hints, foreground=foreground, background=background)

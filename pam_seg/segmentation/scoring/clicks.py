@@ -13,7 +13,7 @@ import numpy as np
 from pam_seg._util.progress import Progress
 from pam_seg.segmentation.example import Example, ExampleSource, load_example
 from pam_seg.segmentation.hints import Hints
-from pam_seg.segmentation.learning.simulation import next_click
+from pam_seg.segmentation.learning.error_clicks import next_click
 from pam_seg.segmentation.scoring.metrics import iou
 from pam_seg.segmentation.scoring.trials import Failure, Setting, run_trials
 from pam_seg.segmentation.segmenter import Segmenter

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from pam_seg import segmentation
 from pam_seg._util.attempts import Failed, attempt, attempt_each
 from pam_seg._util.parallel import worker_count
 from pam_seg._util.progress import Progress, track
 from pam_seg._util.seeds import fixed_seed
 from pam_seg.segmentation.example import Example, ExampleSource, load_example
+from pam_seg.segmentation.learning.fitting import fit
 
 if TYPE_CHECKING:
     from pam_seg.mrf import Seed
@@ -88,9 +88,7 @@ def run_trials(
         fold_of = {i: n % count for n, indices in enumerate(images.values()) for i in indices}
         for fold in sorted(set(fold_of.values())):
             training = [partial(for_training, sources[i]) for i, f in fold_of.items() if f != fold]
-            fitted = segmentation.fit(
-                training, base=model, rng=seed, workers=workers, executor=executor
-            )
+            fitted = fit(training, base=model, rng=seed, workers=workers, executor=executor)
             yield from measure_with(fitted, (i for i, f in fold_of.items() if f == fold))
 
     stream = measure_with(model, range(len(sources))) if folds is None else cross_validated(folds)

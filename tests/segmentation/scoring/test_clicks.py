@@ -6,7 +6,6 @@ from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 
 import pam_seg as ps
-from pam_seg import segmentation
 from pam_seg.segmentation import count_clicks, next_click
 
 
@@ -25,6 +24,13 @@ def test_the_click_is_at_a_deepest_wrong_pixel(layers):
     else:
         assert depth(click[0]) == deepest
         assert click[1] == truth[click[0]]
+
+
+def test_of_equal_errors_the_missed_comes_first_and_then_the_first_in_the_array():
+    mask, truth = np.zeros((2, 5, 16), bool)
+    mask[1:4, 1:4] = truth[1:4, 6:9] = truth[1:4, 11:14] = True
+    assert next_click(mask, truth) == ((2, 7), True)
+    assert next_click(mask | truth, truth & False) == ((2, 2), False)
 
 
 def two_squares():
@@ -63,6 +69,6 @@ def test_folds_train_on_a_first_click_where_there_are_no_scribbles(monkeypatch):
     def fit(examples, **_):
         clicks.extend(np.argwhere(example().hints.foreground).tolist() for example in examples)
 
-    monkeypatch.setattr(segmentation, "fit", fit)
+    monkeypatch.setattr("pam_seg.segmentation.scoring.trials.fit", fit)
     count_clicks([two_squares(), two_squares()], folds=2, max_clicks=1)
     assert clicks == [[[19, 14]]] * 2

@@ -86,7 +86,7 @@ def test_folds_never_train_on_the_image_they_score(monkeypatch):
         used[name] = model
         return segmentation.Segmenter(image)
 
-    monkeypatch.setattr(segmentation, "fit", fit)
+    monkeypatch.setattr("pam_seg.segmentation.scoring.trials.fit", fit)
     monkeypatch.setattr("pam_seg.segmentation.scoring.evaluation.Segmenter", segmenter)
     bad = [unreadable, disc_example(0, foreground=None)]
     evaluation = ps.evaluate(examples + bad, folds=2, n_samples=0)
