@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from pam_seg._util.types import Seed
 from pam_seg.experts.base import own_generator
 from pam_seg.experts.bounds import RESUMED, Guarantee, fpl_bound, fpl_epsilon, fpl_star_bound
-from pam_seg.experts.ledger import check_losses
+from pam_seg.experts.ledger import OVERFLOW, check_losses
 from pam_seg.experts.noise import Laplace, NoiseLaw, Uniform, check_law
 from pam_seg.experts.perturb import Sampler, perturb_and_minimize
 
@@ -74,7 +74,7 @@ class StructuredLearner(ABC):
         with np.errstate(over="ignore"):
             totals = self.cumulative_losses + losses
             if not math.isfinite(np.abs(totals).sum()):
-                raise ValueError("the cumulative losses overflow; divide all losses by a constant")
+                raise ValueError(OVERFLOW)
         self._observe(losses)
         self.cumulative_losses = totals
         self.steps += 1

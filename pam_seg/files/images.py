@@ -106,11 +106,13 @@ class ImageFile:
         """Put one value for each axis from the array's order into X, Y, Z, or back again."""
         return tuple(values)[:: 1 if self.axes.startswith("XY") else -1]
 
+    def keywords(self) -> dict[str, Any]:
+        """Return what goes with `pixels` to `segment` or `Example`: cues, spacing, channel axis."""
+        return {"cues": self.cues, "spacing": self.spacing, "channel_axis": -1}
+
     def segmenter(self, model: "segmentation.Model | None" = None) -> "segmentation.Segmenter":
         """Prepare to segment this image, with its spacing and cues."""
-        return segmentation.Segmenter(
-            self.pixels, model=model, cues=self.cues, spacing=self.spacing, channel_axis=-1
-        )
+        return segmentation.Segmenter(self.pixels, model=model, **self.keywords())
 
 
 def read_image(

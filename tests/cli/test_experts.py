@@ -84,6 +84,11 @@ def test_names_stay_text_in_the_plot(compare, tmp_path):
     assert all(f"<!-- {label} -->" in drawn for label in [*names[:2], "2 more"])
 
 
+def test_a_plot_without_an_extension_is_a_png_of_that_name(compare, tmp_path):
+    assert compare("a,b\n1,2\n", "--learner", "leader", "--plot", tmp_path / "plot").exit_code == 0
+    assert (tmp_path / "plot").read_bytes().startswith(b"\x89PNG")
+
+
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [

@@ -150,3 +150,12 @@ def test_cues_pair_by_stem_and_must_have_data():
     np.testing.assert_array_equal(inputs.read("a.png")[0].cues["depth"], depth)
     with pytest.raises(ValueError, match="NaN or no-data where b"):
         inputs.read("b.png")
+
+
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_a_cues_channels_may_come_first_or_last(count):
+    stack = np.random.default_rng(0).random((30, 60, count))
+    for stored in stack, np.moveaxis(stack, -1, 0), np.moveaxis(stack, -1, 0)[None]:
+        np.save("cue.npy", stored)
+        image, _ = Inputs(cues={"depth": "cue.npy"}).read("a.png")
+        np.testing.assert_array_equal(image.cues["depth"], stack)

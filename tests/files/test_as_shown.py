@@ -108,6 +108,16 @@ def test_scores_of_two_classes_are_named(axis):
         truth("p.npy")
 
 
+def test_surplus_axes_of_length_one_are_dropped_but_a_stack_is_no_colour_image():
+    np.save("batch.npy", MASK[None, None])
+    nibabel.save(nibabel.Nifti1Image(np.uint8(MASK.T[..., None]), np.eye(4)), "slice.nii")
+    for name in "batch.npy", "slice.nii":
+        assert np.array_equal(truth(name)[0], MASK)
+    np.save("stack.npy", [MASK, GAP, MASK])
+    with pytest.raises(ValueError, match=r"its shape is \(3, 32, 48\)"):
+        truth("stack.npy")
+
+
 @pytest.mark.parametrize("stored", [np.int16, np.uint8])
 def test_labels_that_a_nifti_header_scaled(stored):
     labels = np.arange(210.0).reshape(5, 6, 7) % 3
@@ -119,7 +129,7 @@ def test_labels_that_a_nifti_header_scaled(stored):
     assert np.array_equal(read_truth("a.nii", image, foreground_value=1)[0], labels == 1)
 
 
-def test_a_named_value_must_occur():
+def test_a_named_value_must_occur(caplog):
     np.save("labels.npy", MASK + 2 * GAP)
     with pytest.raises(ValueError, match="names 7, but the file holds the values 0, 1, 2"):
         hints(scribbles="labels.npy", scribble_values=(1, 7))
@@ -135,6 +145,10 @@ def test_a_named_value_must_occur():
     assert len(read_examples(".", foreground_value=3).examples) == 2
     with pytest.raises(ValueError, match=r"no file in .* holds 7"):
         read_examples(".", foreground_value=7)
+    for value in 3, 7:
+        read_examples(".", ignore_value=value)
+    (warning,) = caplog.messages
+    assert "holds 7, the `ignore_value=`" in warning
 
 
 @pytest.mark.parametrize(

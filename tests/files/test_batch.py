@@ -66,6 +66,7 @@ def test_summary_puts_the_least_certain_first_and_keeps_names_as_text():
 
 def test_redoing_one_image_keeps_the_others_in_the_summary():
     run()
+    shutil.copy("out/.pam-seg/b.json", "out/.pam-seg/.partial-of-a-killed-run.json")
     run("in/a.png", n_samples=0)
     assert [(row["name"], bool(row["area"])) for row in summary()][-1] == ("a", False)
     assert len(summary()) == 3

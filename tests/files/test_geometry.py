@@ -186,6 +186,7 @@ def raster(name, values=LABELS[0], east=5e5, epsg=32633, matrix=None):
         ({}, (20, 10), "m"),
         ({"matrix": (6, 16, 0, 5e5, 8, -12, 0, 4e6)}, (20, 10), "m"),
         ({"epsg": 4326}, None, None),
+        ({"epsg": 3857}, (20, 10), None),
     ],
 )
 def test_a_maps_outputs_keep_its_place(options, spacing, unit):

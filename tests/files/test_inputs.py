@@ -224,6 +224,12 @@ def test_probability_on_a_doubtful_scale(photo, peak):
         read(photo, "probability", FOREGROUND * peak)
 
 
+@pytest.mark.parametrize(("peak", "seen"), [(np.uint8(97), 0.38), (np.uint16(9000), 0.14)])
+def test_integers_that_never_reach_a_half_get_a_warning(photo, peak, seen):
+    with pytest.warns(UserWarning, match=f"ends at {peak}.* of {seen}"):
+        read(photo, "probability", FOREGROUND * peak)
+
+
 @pytest.mark.parametrize(
     ("values", "options", "truth", "ignored"),
     [

@@ -67,6 +67,7 @@ def test_outcomes_come_from_a_column_or_a_second_table(write):
         read_experts(both, outcome_column="Y"),
         read_experts(write(CLEAN), outcomes=both, outcome_column="y"),
         read_experts(write(CLEAN), outcomes=write("y\n5\n-6\n7\n9\n8\n", "y.csv")),
+        read_experts(both, outcomes=both.with_name("y.csv")),  # Its copy of them is no expert.
     ):
         assert (table.values.tolist(), table.outcomes.tolist()) == (ROWS, [5, -6, 7, 9, 8])
     with pytest.raises(ValueError, match="name the outcome column"):

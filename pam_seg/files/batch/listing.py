@@ -1,11 +1,13 @@
-"""Find the images that a command is given."""
+"""Find the images that a command is given, and a distinct name for each."""
 
+import hashlib
 import os
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from pam_seg.files.batch.records import finished_reports
-from pam_seg.files.folders import list_images
+from pam_seg.files.folders import fold, image_stem, list_images
 from pam_seg.files.hints.inputs import Inputs, PathLike
 
 
@@ -29,3 +31,20 @@ def image_files(images: PathLike | Iterable[PathLike], inputs: Inputs) -> list[P
     if not paths:
         raise ValueError("no images were given")
     return list(dict.fromkeys(paths))
+
+
+def distinct_stems(images: list[Path]) -> list[str]:
+    """Name each image's outputs by its stem, or by as much more of its path as tells it apart."""
+    options = []
+    for image in images:
+        stem = image_stem(image)
+        flat = stem + image.name[len(stem) :].replace(".", "_")
+        mark = hashlib.sha256(os.fsencode(image)).hexdigest()[:8]
+        options.append((stem, flat, f"{image.parent.name}_{stem}", f"{stem}_{mark}"))
+    # An image keeps its own stem even if another's longer name would be the same.
+    own = Counter(fold(names[0]) for names in options)
+    anyone = Counter(name for names in options for name in set(map(fold, names)))
+    return [
+        names[0] if own[fold(names[0])] == 1 else next(n for n in names if anyone[fold(n)] == 1)
+        for names in options
+    ]

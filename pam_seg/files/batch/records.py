@@ -44,6 +44,8 @@ class Record:
         try:
             stored = json.loads((folder / RECORDS / f"{stem}.json").read_bytes())
             report = ImageReport(**stored["report"])
+            if report.name != stem:  # such as the partial file of a run that was killed
+                return None
             outputs = {kind: folder / Path(path).name for kind, path in report.outputs.items()}
             report = replace(report, image=Path(report.image), outputs=outputs)
             return cls(report, stored["made_from"], tuple(stored["model"]), stored["digests"])

@@ -1,8 +1,5 @@
 """Segment many files into one folder."""
 
-import hashlib
-import os
-from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import closing
@@ -15,13 +12,12 @@ from pam_seg._util.attempts import Failed
 from pam_seg._util.keywords import for_caller
 from pam_seg._util.progress import Progress
 from pam_seg.files.batch.collected import COLLECTED, collected_writers
-from pam_seg.files.batch.listing import image_files
+from pam_seg.files.batch.listing import distinct_stems, image_files
 from pam_seg.files.batch.object_options import ObjectOptions
 from pam_seg.files.batch.records import finished_reports, model_digest
 from pam_seg.files.batch.reports import FailedImage, ImageReport, least_certain_first, write_summary
 from pam_seg.files.batch.scheduling import run_tasks
 from pam_seg.files.batch.task import ImageTask
-from pam_seg.files.folders import fold, image_stem
 from pam_seg.files.hints.inputs import Inputs, PathLike
 from pam_seg.files.outputs.cutout import Cutout
 from pam_seg.files.outputs.ownership import OutputFolder
@@ -125,7 +121,7 @@ def segment_files(
     digest = None if model is None else model_digest(model)
     settings = outputs, model, digest, n_samples, rng, overview, cutout, resume, options
     tasks, failures = [], []
-    for path, stem in zip(paths, _distinct_stems(paths), strict=True):
+    for path, stem in zip(paths, distinct_stems(paths), strict=True):
         try:
             tasks.append(ImageTask(path, inputs.for_image(path), stem, *settings))
         except ValueError as error:
@@ -175,20 +171,3 @@ def _write_for_folder(
             # The results stand, as when a spreadsheet holds the table open.
             failures.append(FailedImage.of(outputs.path / name, str(error)))
     return written
-
-
-def _distinct_stems(images: list[Path]) -> list[str]:
-    """Name each image's outputs by its stem, or by as much more of its path as tells it apart."""
-    options = []
-    for image in images:
-        stem = image_stem(image)
-        flat = stem + image.name[len(stem) :].replace(".", "_")
-        mark = hashlib.sha256(os.fsencode(image)).hexdigest()[:8]
-        options.append((stem, flat, f"{image.parent.name}_{stem}", f"{stem}_{mark}"))
-    # An image keeps its own stem even if another's longer name would be the same.
-    own = Counter(fold(names[0]) for names in options)
-    anyone = Counter(name for names in options for name in set(map(fold, names)))
-    return [
-        names[0] if own[fold(names[0])] == 1 else next(n for n in names if anyone[fold(n)] == 1)
-        for names in options
-    ]

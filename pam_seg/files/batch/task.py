@@ -85,8 +85,7 @@ class ImageTask:
         """Return a `Segmentation`, or `Objects` if those are wanted, and the kind of its model."""
         sampling |= {"n_samples": self.n_samples, "rng": self.rng}
         if not self.inputs.is_one_cut:
-            seen = {"cues": image.cues, "spacing": image.spacing, "channel_axis": -1}
-            keywords = hints | seen | sampling
+            keywords = hints | image.keywords() | sampling
             return segmentation.segment_objects(image.pixels, model=self.model, **keywords), _ANY
         # In two steps, so that the segmenter's cues are freed before sampling needs the memory.
         result = image.segmenter(self.model).cut(hints)

@@ -1,10 +1,13 @@
 """Read a folder of images with their truth, for learning and scoring."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+import numpy as np
 
 from pam_seg import segmentation
 from pam_seg._util.attempts import Failed, attempt_each
@@ -16,6 +19,7 @@ from pam_seg.files.folders import PairedFolder, image_stem, list_images, real
 from pam_seg.files.hints.inputs import Inputs, PathLike
 
 _TRUTH_SUFFIXES = ("truth", "gt", "label", "labels", "seg", "segmentation")
+_log = logging.getLogger(__name__)
 
 
 class Reader(Protocol):
@@ -57,10 +61,8 @@ class ExampleReader:
             truth,
             ignore=ignore,
             labels=read_instances(self.truth, image, truth) if self.objects else None,
-            cues=image.cues,
-            spacing=image.spacing,
-            channel_axis=-1,
             name=self.name,
+            **image.keywords(),
             **hints.keywords(),
         )
 
@@ -148,7 +150,18 @@ def read_examples(
         raise ValueError(
             f"no file in {folder / 'truth'} holds {foreground_value}, the `foreground_value=`"
         )
-    return ExampleFolder([readers[image] for image in classes], failures, files, at_once)
+    examples = [readers[image] for image in classes]
+    # No refusal: a value that never occurs is also how to have 128 scored.
+    if ignore_value is not None and not any(map(_ignores_any, examples)):
+        _log.warning("No file in %s holds %s, the `ignore_value=`", folder / "truth", ignore_value)
+    return ExampleFolder(examples, failures, files, at_once)
+
+
+def _ignores_any(reader: Reader) -> bool:
+    example = reader()
+    return bool(
+        np.any(example.ignore if example.missing is None else example.ignore > example.missing)
+    )
 
 
 def tried(

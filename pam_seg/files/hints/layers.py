@@ -1,5 +1,6 @@
 """Read a file that lies over an image, a hint or the truth, as one number for each pixel."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,14 +20,24 @@ _SCALING_ERROR = 0.1
 _ALIKE = 1 / 8
 
 
-def read_layer(path: Path, image: ImageFile) -> ImageFile:
-    """Read a file that must cover `image` pixel for pixel, on the axes of `image`."""
+def read_layer(path: Path, image: ImageFile, *, most_leading: float = 2) -> ImageFile:
+    """Read a file that must cover `image` pixel for pixel, on the axes of `image`.
+
+    Up to `most_leading` channels may come first, as a network gives them. More are taken for a
+    stack that was given by mistake.
+    """
     header = read_header(path)
     if header.format == "TIFF" and segmentation.is_hints_file(path):
         header = replace(header, axes="Q" * len(header.axes))  # whatever it calls them
+    shape, axes, ndim = header.shape, header.axes, len(image.shape)
     axis: ChannelAxis = "auto"
-    if header.axes[0] == "Q" and header.shape[1:] == image.shape != header.shape[:-1]:
-        axis = 0 if header.shape[0] <= 2 else None  # a network's scores, or a stack by mistake
+    if shape[ndim:] == (1,) and sorted(shape[:ndim]) == sorted(image.shape):
+        header = replace(header, axes=axes[:ndim] + "C")  # a flat image's labels, saved as a slice
+    elif shape[-ndim:] == image.shape != shape[:ndim] and {*axes[:-ndim]} == {"Q"}:
+        if math.prod(shape[:-ndim]) <= most_leading:
+            header = replace(header, axes="C" * (len(shape) - ndim) + axes[-ndim:])
+        else:
+            axis = None
     return lined_up(decode_image(path, header, axis, expected_shape=image.shape), image)
 
 

@@ -1,5 +1,7 @@
 """Interpret scribbles, trimaps, masks and probability maps."""
 
+import warnings
+
 import numpy as np
 
 from pam_seg.files.hints.layers import (
@@ -154,7 +156,14 @@ def probability_values(layer: ImageFile, image: ImageFile) -> np.ndarray:
             f"its {values.dtype} values end at {peak}, which may or may not mean certainty; "
             "save it as floats from 0 to 1"
         )
-    return fractions(values, layer)
+    scaled = fractions(values, layer)
+    if 0 < (most := scaled.max()) < 0.5:
+        warnings.warn(
+            f"{layer.path} ends at {peak}, which is read as a probability of {most:.2f}; if it is "
+            "on another scale, such as percent, save it as floats from 0 to 1",
+            stacklevel=1,
+        )
+    return scaled
 
 
 def _is_doubtful_peak(peak: int, dtype: np.dtype) -> bool:

@@ -148,6 +148,6 @@ def write_result(
 
 
 def write_figure(path: str | os.PathLike[str], figure: "Figure") -> None:
-    """Write a matplotlib figure, in the format of the path's extension."""
+    """Write a matplotlib figure, in the format of the path's extension, or else as PNG."""
     with atomic_path(path) as unfinished:
-        figure.savefig(unfinished)
+        figure.savefig(unfinished, format=Path(path).suffix[1:] or "png")

@@ -73,11 +73,15 @@ def read_experts(
     observed, taken = None, ""
     if outcomes is not None:
         second, _ = _without_summary(read_table(outcomes, decimal=decimal))
-        observed = _outcomes(second, outcome_column)
+        name = outcome_column or _only_number_column(second)
+        observed = _with_gaps(second, [name])[0]
         _check_paired(table, second)
         observed = np.r_[observed, np.full(len(table) - len(second), np.nan)]
-        if outcome_column and outcome_column in table:
-            taken = outcome_column
+        # A copy of the outcomes would be an expert who knows the future.
+        if name in table and (
+            outcome_column or table.text(name)[: len(second)] == second.text(name)
+        ):
+            taken = name
     elif outcome_column is not None:
         observed, taken = _with_gaps(table, [outcome_column])[0], outcome_column
     others = [name for name in table.names if not taken or _key(name) != _key(taken)]
@@ -162,11 +166,11 @@ def _numeric(cells: Sequence[str]) -> bool:
     return any(map(is_number, bare)) or all(map(_FAILED_NUMBER.fullmatch, cells))
 
 
-def _outcomes(table: Table, name: str | None) -> np.ndarray:
-    names = [name] if name else _number_columns(table, table.names)
+def _only_number_column(table: Table) -> str:
+    names = _number_columns(table, table.names)
     if len(names) != 1:
         raise ValueError(f"{table.path}: name the outcome column, one of {list(table.names)}")
-    return _with_gaps(table, names)[0]
+    return names[0]
 
 
 def _check_paired(forecasts: Table, outcomes: Table) -> None:

@@ -13,6 +13,8 @@ _PLACE_TAGS = _SCALE, _TIE_POINTS, _TRANSFORMATION, _SENSOR_MODEL
 _KEY_TAGS = 34735, 34736, 34737
 _NO_DATA = 42113
 _LINEAR_UNITS = {9001: "m", 9002: "ft", 9003: "US ft", 9036: "km"}
+# Web and World Mercator. Their square metre is one only at the equator, and a quarter in Oslo.
+_MERCATOR = 3857, 3395
 _IN_DEGREES, _PIXEL_IS_POINT, _USER_DEFINED = 2, 2, 32767
 
 
@@ -33,9 +35,10 @@ def read(page: Any) -> tuple[Geometry, dict[str, Any]]:
     # A square degree is no area: it shrinks towards the poles.
     in_degrees = keys.get("GTModelTypeGeoKey") == _IN_DEGREES
     crs = int(keys.get("GeographicTypeGeoKey" if in_degrees else "ProjectedCSTypeGeoKey", 0))
+    unit = _LINEAR_UNITS.get(keys.get("ProjLinearUnitsGeoKey", 0))
     geometry = Geometry(
         {} if in_degrees else steps_of(affine, "XY"),
-        None if in_degrees else _LINEAR_UNITS.get(keys.get("ProjLinearUnitsGeoKey", 0)),
+        None if in_degrees or crs in _MERCATOR else unit,
         affine,
         is_placed=True,
         crs=None if crs in (0, _USER_DEFINED) else crs,
