@@ -63,6 +63,13 @@ def test_the_loss_and_learner_reach_the_combined_forecast(compare):
     assert (list(combined), combined["boa"]["error"]) == (["boa"], pytest.approx(0.1 * (1 + 7) / 2))
 
 
+@pytest.mark.parametrize(("option", "error"), [("--gradient", 0), ("--no-gradient", 1)])
+def test_only_the_gradient_mixes_an_expert_above_with_one_below(compare, option, error):
+    text = "a,b,y\n" + "".join(f"{y + 1},{y - 3},{y}\n" for y in np.arange(400) % 7)
+    printed = compare(text, "--outcome-column=y", "--learner=ml-poly", option, "--json").stdout
+    assert json.loads(printed)["combined"]["ml-poly"]["error"] == pytest.approx(error, abs=0.3)
+
+
 def test_a_rerun_replaces_its_own_forecast_but_no_other_file(compare, tmp_path):
     out, options = tmp_path / "out.csv", ("--outcome-column", "y", "--csv")
     compare(GAPS, *options, out)

@@ -75,6 +75,7 @@ def test_images_without_texture(segment, disc, kind):
     assert np.isfinite(probability).all()
     assert mask[disc[1] == 1].all()
     assert not mask[disc[1] == 2].any()
+    assert kind == "constant" or iou(mask, disc[2]) > 0.9
 
 
 def test_box_with_nothing_in_it_finishes(segment, disc):
@@ -118,11 +119,18 @@ def test_rgba(run, disc):
 
 
 @pytest.mark.parametrize("marks", [[[1]], [[1, 1, 2, 2, 1]], [[1, 2], [2, 1]]])
-def test_every_pixel_marked_and_which_side_is_white(segment, marks):
+def test_every_pixel_may_be_marked(segment, marks):
     marks = np.uint8(marks)
     mask, probability = segment(np.zeros(marks.shape), scribbles=marks)
     assert np.array_equal(mask, marks == 1)
     assert np.array_equal(probability, marks == 1)
+
+
+def test_white_is_the_marked_side_whether_it_is_the_object_or_not(segment, disc):
+    image, marks, inside = disc
+    swapped = np.choose(marks, np.uint8([0, 2, 1]))
+    assert iou(segment(image, scribbles=marks)[0], inside) > 0.9
+    assert iou(segment(image, scribbles=swapped)[0], ~inside) > 0.9
 
 
 def test_a_lone_free_pixel(segment, disc):
