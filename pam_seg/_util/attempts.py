@@ -1,6 +1,6 @@
 """A map that outlasts the failure of some of its items."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import (
     FIRST_COMPLETED,
     BrokenExecutor,
@@ -9,7 +9,7 @@ from concurrent.futures import (
     Future,
     wait,
 )
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -28,16 +28,38 @@ _LOST = "the executor lost its tasks, as when a cluster's scheduler dies"
 
 @dataclass(frozen=True)
 class Failed:
-    """Stands for the result of an item that failed. `bug` is what it raised, if unexpected."""
+    """Stands for the result of an item that failed.
+
+    `bug` is what it raised, if unexpected; `lack` is what it raised within `installation_only`.
+    """
 
     message: str
     bug: Exception | None = None
+    lack: Exception | None = None
+
+
+class _Lack(Exception):
+    pass
+
+
+@contextmanager
+def installation_only() -> Iterator[None]:
+    """Mark a part of an `attempt` that opens none of the item's files.
+
+    A package or a file that is missing there, such as a model's weights, is missing for every item.
+    """
+    try:
+        yield
+    except (ImportError, OSError) as error:
+        raise _Lack(error) from None
 
 
 def attempt(function: Callable[[T], R], item: T) -> R | Failed:
     """Return `function(item)`, or why it failed."""
     try:
         return function(item)
+    except _Lack as lack:
+        return Failed(str(lack), lack=lack.args[0])
     except EXPECTED_ERRORS as error:
         return Failed(str(error) or type(error).__name__)
     except Exception as error:

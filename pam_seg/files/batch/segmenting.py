@@ -71,7 +71,8 @@ def segment_files(
 ) -> Batch:
     """Segment image files, and write each one's outputs and a summary.csv into `folder`.
 
-    An image that fails is reported, and the rest finish.
+    An image that fails is reported, and the rest finish. A package or a file that the model lacks
+    would fail them all, so that error is raised at once.
 
     Parameters
     ----------
@@ -104,7 +105,7 @@ def segment_files(
         A bar on stderr, or `progress(done, total)`: of images, or of a lone image's samples.
     """
     inputs, folder = inputs or Inputs(), Path(folder).absolute()
-    if model is None and not inputs.has_hints:
+    if not inputs.has_hints and (model is None or model.needs_hints):
         raise ValueError(
             "give a hint (`click=`, `scribbles=`, `box=`, `boxes=`, `points=`, `labels=`, "
             "`trimap=`, `foreground=` or `probability=`), or a `model=` that needs none, "
@@ -140,10 +141,12 @@ def _run(
         with closing(run_tasks(tasks, workers, executor, progress)) as outcomes:
             for task, outcome in outcomes:
                 unfinished.remove(task.image)
-                if isinstance(outcome, Failed):
+                if not isinstance(outcome, Failed):
+                    reports.append(outcome)
+                elif outcome.lack is None:
                     failures.append(FailedImage.of(task.image, outcome.message))
                 else:
-                    reports.append(outcome)
+                    raise outcome.lack
     except BrokenExecutor as error:
         message = f"{error}; to do the {len(unfinished)} unfinished, run again with `resume=True`"
         failures += [FailedImage(image, for_caller(message)) for image in unfinished]

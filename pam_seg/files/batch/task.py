@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pam_seg import segmentation
+from pam_seg._util.attempts import installation_only
 from pam_seg._util.progress import Progress
 from pam_seg.files.annotations.listing import Listing
 from pam_seg.files.batch.object_options import ObjectOptions
@@ -62,7 +63,8 @@ class ImageTask:
             image, self.folder, self.stem, *wanted, options.export if options else ()
         )
         files.require_free()
-        result, kind = self._segment(image, hints, workers=workers, progress=progress)
+        with installation_only():
+            result, kind = self._segment(image, hints, workers=workers, progress=progress)
         if options is None:
             outputs, measures = files.write(result), measure(result, image)
         else:

@@ -3,11 +3,12 @@
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from pam_seg._util.attempts import Failed, attempt, attempt_each
+from pam_seg._util.attempts import Failed, attempt, attempt_each, installation_only
 from pam_seg._util.parallel import worker_count
 from pam_seg._util.progress import Progress, track
 from pam_seg._util.seeds import fixed_seed
@@ -64,13 +65,14 @@ def run_trials(
     ) -> Iterator[tuple[int, str, object]]:
         items = [(index, sources[index]) for index in indices]
         task = partial(_trial, function)
-        for item, tried in attempt_each(task, items, workers=workers, executor=executor):
-            name, outcome = (_name(*item), tried) if isinstance(tried, Failed) else tried
-            if isinstance(outcome, Failed):
-                if outcome.bug is not None:  # Leaving out the images that hit it would flatter.
-                    raise outcome.bug
-                outcome = Failure(name, outcome.message)
-            yield item[0], name, outcome
+        with closing(attempt_each(task, items, workers=workers, executor=executor)) as attempts:
+            for item, tried in attempts:
+                name, outcome = (_name(*item), tried) if isinstance(tried, Failed) else tried
+                yield (
+                    item[0],
+                    name,
+                    _failure(name, outcome) if isinstance(outcome, Failed) else outcome,
+                )
 
     def measure_with(chosen: "Model | None", indices: Iterable[int]) -> Iterator[tuple]:
         return attempt_all(partial(measure, Setting(chosen, seed, spare)), indices)
@@ -103,6 +105,13 @@ def run_trials(
     ], failures
 
 
+def _failure(name: str, failed: Failed) -> Failure:
+    """Raise what is not the example's fault: to leave out those that hit a bug would flatter."""
+    if error := failed.bug or failed.lack:
+        raise error
+    return Failure(name, failed.message)
+
+
 def _name(index: int, source: ExampleSource) -> str:
     return getattr(source, "name", "") or f"example {index}"
 
@@ -115,7 +124,7 @@ def _trial(
     name = example.name or _name(*item)
     if example.ignore.all():
         return name, Failed("every pixel of its truth is ignored")
-    return name, attempt(function, example)
+    return name, attempt(installation_only()(function), example)
 
 
 def _check(for_training: Callable[[ExampleSource], Example], example: Example) -> None:
