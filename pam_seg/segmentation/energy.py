@@ -1,7 +1,6 @@
 """The named cues whose weighted sum is the energy of a frame."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -26,48 +25,71 @@ def in_order(weights: Mapping[str, float]) -> dict[str, float]:
 def linear_energy(prediction: PanelPrediction, names: Iterable[str]) -> LinearEnergy:
     """Return the frame's cues called `names`, `in_order`. Missing pixels are background."""
     frame, coupling = prediction.frame, prediction.coupling
-    unary_names = [name for name in names if name not in EDGE_CUES]
-    unary = np.empty((len(unary_names), *frame.shape), np.float32)
-    for plane, name in zip(unary, unary_names, strict=True):
-        if name in prediction.logits:
-            np.negative(frame.enlarged(prediction.logits[name]), out=plane)
-        else:
-            plane[...] = 1 if name == BIAS else frame.part.cues[name]
-    raise_if_cancelled()
-    edges = frame.remember((EDGE_CUES, coupling), lambda: _edge_features(frame, coupling))
-    foreground, background = prediction.hints.constraints(frame.shape)
-    if frame.part.missing is not None:
-        background |= frame.part.missing
-    return LinearEnergy(unary, edges, foreground=foreground, background=background)
+    unary = _unary_features(frame, prediction.logits, [n for n in names if n not in EDGE_CUES])
+    edges = {
+        offset: np.stack([np.full_like(contrast, coupling / _length(frame, offset)), contrast])
+        for offset, contrast in _contrasts(frame, coupling).items()
+    }
+    _detach_missing(frame, edges)
+    return LinearEnergy(unary, edges, **_constraints(prediction))
 
 
 def weighted_energy(prediction: PanelPrediction, weights: Mapping[str, float]) -> GridEnergy:
-    """Return the frame's energy under weights by name."""
-    weights, logits, frame = in_order(weights), prediction.logits, prediction.frame
-    coarse = [name for name, own in logits.items() if own.shape == frame.grid.coarse != frame.shape]
-    if coarse:  # enlarging is linear and costly, so do it once
-        logits = logits | {
-            coarse[0]: np.sum([weights[name] * logits[name] for name in coarse], axis=0)
-        }
-        weights = {
-            n: 1.0 if n == coarse[0] else w for n, w in weights.items() if n not in coarse[1:]
-        }
-    return linear_energy(replace(prediction, logits=logits), weights).at(list(weights.values()))
+    """Return the frame's energy under weights by name, without holding every cue at every pixel."""
+    frame, logits = prediction.frame, prediction.logits
+    terms = {name: weight for name, weight in weights.items() if name not in EDGE_CUES}
+    if frame.grid.coarse != frame.shape:  # enlarging is linear and costly, so do it once
+        coarse = [n for n, own in logits.items() if own.shape == frame.grid.coarse or own.size == 1]
+        if coarse:
+            total = sum(np.float32(terms.pop(name)) * logits[name] for name in coarse)
+            logits, terms = logits | {coarse[0]: np.asarray(total)}, {coarse[0]: 1.0} | terms
+    factors = np.array(list(terms.values()), np.float32)
+    unary = np.einsum("k,k...->...", factors, _unary_features(frame, logits, list(terms)))
+    scales = tuple(prediction.coupling * weights[name] for name in EDGE_CUES)
+    edges = frame.remember((EDGE_CUES, scales), lambda: _edges(frame, *scales))
+    return GridEnergy(unary, edges, **_constraints(prediction))
 
 
-def _edge_features(frame: Frame, coupling: float) -> dict[Offset, Floats]:
-    edges = contrast_edges(frame.colours, channel_axis=0, spacing=frame.spacing)
-    for offset, contrast in edges.items():
-        raise_if_cancelled()
-        length = np.linalg.norm(np.multiply(offset, frame.spacing)) / min(frame.spacing)
-        features = np.empty((len(EDGE_CUES), *contrast.shape), np.float32)
-        features[0] = coupling / length
-        np.multiply(contrast, coupling, out=features[1])
-        if (missing := frame.part.missing) is not None:  # they pull on no neighbour
-            here, there = edge_ends(frame.shape, offset)
-            features[:, *here] *= ~(missing[here] | missing[there])
-        edges[offset] = features
+def _unary_features(frame: Frame, logits: Mapping[str, Floats], names: list[str]) -> Floats:
+    features = np.empty((len(names), *frame.shape), np.float32)
+    for plane, name in zip(features, names, strict=True):
+        if name in logits:
+            np.negative(frame.enlarged(logits[name]), out=plane)
+        else:
+            plane[...] = 1 if name == BIAS else frame.part.cues[name]
+    return features
+
+
+def _edges(frame: Frame, length: float, contrast: float) -> dict[Offset, Floats]:
+    edges = _contrasts(frame, contrast)
+    for offset, weights in edges.items():
+        weights += np.float32(length / _length(frame, offset))
+    _detach_missing(frame, edges)
     return edges
+
+
+def _contrasts(frame: Frame, weight: float) -> dict[Offset, Floats]:
+    raise_if_cancelled()
+    return contrast_edges(frame.colours, channel_axis=0, spacing=frame.spacing, contrast=weight)
+
+
+def _length(frame: Frame, offset: Offset) -> float:
+    return float(np.linalg.norm(np.multiply(offset, frame.spacing))) / min(frame.spacing)
+
+
+def _detach_missing(frame: Frame, edges: Mapping[Offset, Floats]) -> None:
+    """Set the edges of missing pixels to 0, so that they pull on no neighbour."""
+    if (missing := frame.part.missing) is not None:
+        for offset, weights in edges.items():
+            here, there = edge_ends(frame.shape, offset)
+            weights[..., *here] *= ~(missing[here] | missing[there])
+
+
+def _constraints(prediction: PanelPrediction) -> dict:
+    foreground, background = prediction.hints.constraints(prediction.frame.shape)
+    if (missing := prediction.frame.part.missing) is not None:
+        background |= missing
+    return {"foreground": foreground, "background": background}
 
 
 def over_image(energy: GridEnergy, window: Box, shape: tuple[int, ...]) -> GridEnergy:

@@ -125,8 +125,8 @@ class Frame:
         """Bring log-odds from any grid over the frame to its pixels, restoring fine detail."""
         if logit.shape == self.shape:
             return logit
-        if logit.size == 1:
-            return np.broadcast_to(logit, self.shape)
+        if logit.min() == logit.max():
+            return np.broadcast_to(logit.flat[0], self.shape)
         if logit.shape != self.grid.coarse or self.grid.ratio < _GUIDED_FROM:
             return regridded(logit, self.shape)
 
@@ -141,5 +141,6 @@ class Frame:
         enlarged = interpolate(logit - (slopes * colours).sum(axis=0), self.shape)
         for slope, plane in zip(slopes, self.colours, strict=True):
             raise_if_cancelled()
-            enlarged += interpolate(slope, self.shape) * plane
+            term = interpolate(slope, self.shape)
+            enlarged += np.multiply(term, plane, out=term)
         return enlarged

@@ -4,6 +4,7 @@ import io
 import math
 import operator
 from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,15 +16,17 @@ from pam_seg._util.parallel import computed_once, worker_count
 from pam_seg._util.progress import Progress
 from pam_seg._util.seeds import fixed_seed
 from pam_seg._util.types import Box, Floats, Mask
-from pam_seg.mrf import GridEnergy, Seed, iter_samples, marginals, minimize, sample
+from pam_seg.mrf import GridEnergy, Seed, iter_samples, minimize
 from pam_seg.segmentation import DEFAULT_SAMPLES
 from pam_seg.segmentation.energy import over_image, weighted_energy
 from pam_seg.segmentation.hints import Hints
+from pam_seg.segmentation.images.grids import Coarsening
 from pam_seg.segmentation.images.windows import embedded
 from pam_seg.segmentation.intervals import size_interval
 from pam_seg.segmentation.matting.opacity import opacity
 from pam_seg.segmentation.model import Model
 from pam_seg.segmentation.noise.regions import NoiseOverImage, RegionNoise
+from pam_seg.segmentation.noise.staged import staged_samples, staging_grid
 from pam_seg.segmentation.predictors.panel import PanelPrediction
 from pam_seg.segmentation.suggestions import SampleSketch
 
@@ -45,6 +48,11 @@ def entropy(shares: Floats) -> Floats:
     p = shares[doubtful]
     bits[doubtful] = -p * np.log2(p) - (1 - p) * np.log2(1 - p)
     return bits
+
+
+def _require_count(count: int, name: str) -> None:
+    if operator.index(count) < 0:
+        raise ValueError(f"{name} must be at least 0; got {count}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +85,7 @@ class Segmentation:
     model: Model
     _energy: GridEnergy = field(repr=False)
     _make_noise: Callable[[], RegionNoise] = field(repr=False)
+    _stages: Coarsening | None = field(repr=False)
     probability: Floats | None = field(default=None, repr=False)
     _seed: int = field(default=0, repr=False)
     _workers: int | None = field(default=None, repr=False)
@@ -89,9 +98,8 @@ class Segmentation:
         energy = weighted_energy(prediction, model.weights)
         mask = embedded(minimize(energy), window, image.shape)
         seen = image.pixels, image.missing, hints, image.spacing
-        return cls(
-            mask, window, *seen, model, energy, model.noise.deferred(prediction, energy.unary)
-        )
+        noise = model.noise.deferred(prediction, energy.unary)
+        return cls(mask, window, *seen, model, energy, noise, staging_grid(prediction.frame))
 
     @computed_once
     def energy(self) -> GridEnergy:
@@ -107,6 +115,19 @@ class Segmentation:
         """The noise under which `energy` was sampled."""
         return NoiseOverImage(self._noise, self.window, self.mask.shape)
 
+    @property
+    def staged(self) -> bool:
+        """Whether the window is so large that samples are cut on cells, and then refined."""
+        return self._stages is not None
+
+    def _draws(
+        self, n_samples: int, seed: int, workers: int | None, progress: Progress = None
+    ) -> Generator[Mask, None, None]:
+        options: dict[str, Any] = {"rng": seed, "workers": workers, "progress": progress}
+        if self._stages is None:
+            return iter_samples(self._energy, n_samples, noise=self._noise, **options)
+        return staged_samples(self._energy, self._stages, n_samples, noise=self._noise, **options)
+
     def sampled(
         self,
         n_samples: int = DEFAULT_SAMPLES,
@@ -120,29 +141,21 @@ class Segmentation:
 
         `on_sample` is given each draw in turn, cut down to `window`.
         """
-        if operator.index(n_samples) < 0:
-            raise ValueError(f"n_samples must be at least 0; got {n_samples}")
+        _require_count(n_samples, "n_samples")
         worker_count(workers)
         seed = fixed_seed(rng)
         if n_samples == 0:
             return replace(self, probability=None, _seed=seed, _workers=workers, _sketch=None)
         sketch = SampleSketch(self.mask[self.window], self.spacing)
-
-        def record(draw: Mask) -> None:
-            sketch.add(draw)
-            if on_sample is not None:
-                on_sample(draw)
-
-        shares = marginals(
-            self._energy,
-            n_samples,
-            noise=self._noise,
-            rng=seed,
-            workers=workers,
-            progress=progress,
-            on_sample=record,
-        )
-        probability = embedded(shares, self.window, self.mask.shape)
+        counts = np.zeros(self._energy.shape, np.min_scalar_type(n_samples))
+        with closing(self._draws(n_samples, seed, workers, progress)) as draws:
+            for draw in draws:
+                counts += draw.view(np.uint8)
+                sketch.add(draw)
+                if on_sample is not None:
+                    on_sample(draw)
+        probability = np.zeros(self.mask.shape, np.float32)
+        np.divide(counts, n_samples, out=probability[self.window], dtype=np.float32)
         return replace(self, probability=probability, _seed=seed, _workers=workers, _sketch=sketch)
 
     @computed_once
@@ -154,18 +167,18 @@ class Segmentation:
 
     def samples(self, n_samples: int) -> Mask:
         """Return whole alternative masks (n_samples, *shape): the draws behind `probability`."""
+        _require_count(n_samples, "n_samples")
         require_memory(int(n_samples) * self.mask.size, f"keeping {n_samples} samples")
-        draws = sample(
-            self._energy, n_samples, noise=self._noise, rng=self._seed, workers=self._workers
-        )
-        return embedded(draws, self.window, self.mask.shape)
+        samples = np.zeros((n_samples, *self.mask.shape), bool)
+        with closing(self._draws(n_samples, self._seed, self._workers)) as draws:
+            for index, draw in enumerate(draws):
+                samples[index][self.window] = draw
+        return samples
 
     def window_samples(self) -> Generator[Mask, None, None]:
         """Yield the draws behind `probability` again, one at a time, each cut down to `window`."""
         count = len(self._sampled("window_samples").sizes)
-        return iter_samples(
-            self._energy, count, noise=self._noise, rng=self._seed, workers=self._workers
-        )
+        return self._draws(count, self._seed, self._workers)
 
     def area(self, level: float = 0.95) -> Area:
         """Return (low, estimate, high) of the foreground's area or volume, in units of spacing.
@@ -198,8 +211,7 @@ class Segmentation:
 
         The best comes first. There are fewer than `k` only if the unmarked pixels run out.
         """
-        if operator.index(k) < 0:
-            raise ValueError(f"k must be at least 0; got {k}")
+        _require_count(k, "k")
         free = ~(self._energy.foreground | self._energy.background)
         corner = [side.start for side in self.window]
         return self._sampled("suggest").best_questions(k, free) + corner

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -45,28 +45,69 @@ def directions(ndim: int, count: int) -> Floats:
 def _add_to_cells(
     values: Floats, zs: NDArray[np.intp], ys: NDArray[np.intp], xs: NDArray[np.intp], sums: Floats
 ) -> None:
+    line = np.zeros(len(xs), np.float32)  # rows add up as vectors, and only their sum is scattered
     for z in range(len(zs)):
         for y in range(len(ys)):
             for x in range(len(xs)):
-                sums[zs[z], ys[y], xs[x]] += values[z, y, x]
+                line[x] += values[z, y, x]
+            if y + 1 == len(ys) or ys[y + 1] != ys[y]:
+                for x in range(len(xs)):
+                    sums[zs[z], ys[y], xs[x]] += line[x]
+                    line[x] = 0
+
+
+class Steps(NamedTuple):
+    """For each position on an axis, the entries on either side, and the share of the upper one."""
+
+    below: NDArray[np.uint32]
+    above: NDArray[np.uint32]
+    share: Floats
+
+
+def steps_to(positions: Floats, length: int) -> Steps:
+    """Place fractional indices on an axis of this length; beyond its ends, those hold."""
+    positions = np.minimum(np.maximum(positions, 0), length - 1)
+    below = positions.astype(np.uint32)
+    return Steps(below, below + (below < length - 1), (positions - below).astype(np.float32))
+
+
+def centres(cells: int, pixels: int) -> Floats:
+    """Return the fractional index of each pixel's centre among cells that span the same length."""
+    return (np.arange(pixels) + 0.5) * cells / pixels - 0.5
+
+
+@kernel
+def _blend(
+    values: Floats, below: np.ndarray, above: np.ndarray, share: Floats, out: Floats
+) -> None:
+    """Interpolate along the middle one of three axes."""
+    for outer in range(len(out)):
+        if out.shape[2] == 1:
+            for k in range(len(share)):
+                low = values[outer, below[k], 0]
+                out[outer, k, 0] = low + share[k] * (values[outer, above[k], 0] - low)
+        else:
+            for k in range(len(share)):
+                lower, upper, own = below[k], above[k], share[k]
+                for inner in range(out.shape[2]):
+                    low = values[outer, lower, inner]
+                    out[outer, k, inner] = low + own * (values[outer, upper, inner] - low)
 
 
 def sampled_at(values: Floats, positions: Floats, axis: int) -> Floats:
     """Interpolate linearly at fractional indices along one axis; beyond the ends, those hold."""
-    positions = np.clip(positions, 0, values.shape[axis] - 1)
-    below = positions.astype(np.intp)
-    rise = np.diff(values, axis=axis, append=values.take([-1], axis)).take(below, axis)
-    rise *= (positions - below).astype(np.float32).reshape((-1,) + (1,) * (values.ndim - axis - 1))
-    rise += values.take(below, axis)
-    return rise
+    before, length, after = values.shape[:axis], values.shape[axis], values.shape[axis + 1 :]
+    values = np.require(values, np.float32, ["C", "W"]).reshape(math.prod(before), length, -1)
+    out = np.empty((len(values), len(positions), values.shape[2]), np.float32)
+    _blend(values, *steps_to(positions, length), out)
+    return out.reshape(*before, len(positions), *after)
 
 
 def interpolate(values: Floats, shape: tuple[int, ...]) -> Floats:
     """Enlarge an array to `shape` by multilinear interpolation between cell centres."""
     for axis in reversed(range(len(shape))):  # the strided gather comes first, while it is small
-        cells, pixels = values.shape[axis], shape[axis]
-        if cells != pixels:
-            values = sampled_at(values, (np.arange(pixels) + 0.5) * cells / pixels - 0.5, axis)
+        if values.shape[axis] != shape[axis]:
+            values = sampled_at(values, centres(values.shape[axis], shape[axis]), axis)
     return values
 
 
@@ -99,13 +140,14 @@ class Coarsening:
 
     def mean(self, values: NDArray[Any]) -> Floats:
         """Average an array of the fine shape over each cell."""
-        values = np.require(values, np.float32, ["C", "W"])
         if self.fine == self.coarse:
-            return values
+            return np.require(values, np.float32, ["C", "W"])
+        values = as_volume(np.ascontiguousarray(values, np.float32))
+        values.flags.writeable = False  # or the kernel would compile once for each kind
         cells = self._cells()
         sums = np.zeros(self.coarse, np.float32)
         depth = [np.zeros(1, np.intp)] * (3 - len(cells))
-        _add_to_cells(as_volume(values), *depth, *cells, as_volume(sums))
+        _add_to_cells(values, *depth, *cells, as_volume(sums))
         sums /= math.prod(np.ix_(*(np.bincount(axis).astype(np.float32) for axis in cells)))
         return sums
 

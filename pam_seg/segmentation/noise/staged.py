@@ -1,0 +1,234 @@
+"""Sample a large window in stages: cut its cells exactly, then place the outline among the pixels.
+
+The noise and the predictions vary only from cell to cell, so a cut of every pixel would spend its
+time far from any outline. docs/segmenting.md defines the model.
+"""
+
+import math
+from collections import deque
+from collections.abc import Generator
+from contextlib import closing
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pam_seg._util.jit import inline, lean_kernel
+from pam_seg._util.memory import affordable_workers
+from pam_seg._util.parallel import ordered_map, worker_count
+from pam_seg._util.progress import Progress, track
+from pam_seg._util.types import Floats, Mask
+from pam_seg.mrf import GridEnergy, iter_samples
+from pam_seg.segmentation.framing import Frame
+from pam_seg.segmentation.images.grids import Coarsening, Steps, centres, interpolate, steps_to
+from pam_seg.segmentation.noise.regions import RegionNoise
+
+_LEAST_PIXELS_PER_CELL = 3  # with fewer, stages save little
+_MARGIN = 0.2  # the log-odds by which each cell is made to favour the label that the cut gave it
+_MOST_PENDING = 4096
+_BYTES_PER_PIXEL = 8  # of each worker: the half-enlarged noise, and the samples that wait
+
+
+def staging_grid(frame: Frame) -> Coarsening | None:
+    """Return the cells on which a frame's samples are cut, or None if those are its pixels."""
+    worth = math.prod(frame.shape) >= _LEAST_PIXELS_PER_CELL * math.prod(frame.grid.coarse)
+    return frame.grid if worth else None
+
+
+def coarsened(energy: GridEnergy, grid: Coarsening) -> GridEnergy:
+    """Return an energy on the cells, per pixel. A cell is held if most of its pixels are."""
+    sides = np.divide(grid.fine, grid.coarse)
+    # An outline crosses one of the edges that lie in a row through a cell.
+    edges = {
+        offset: grid.mean(weights) / np.float32(sides[np.flatnonzero(offset)].mean())
+        for offset, weights in energy.edges.items()
+    }
+    foreground, background = grid.mean(energy.foreground), grid.mean(energy.background)
+    return GridEnergy(
+        grid.mean(energy.unary), edges, foreground=foreground > 0.5, background=background > 0.5
+    )
+
+
+def staged_samples(
+    energy: GridEnergy,
+    grid: Coarsening,
+    n_samples: int,
+    *,
+    noise: RegionNoise,
+    rng: int,
+    workers: int | None,
+    progress: Progress = None,
+) -> Generator[Mask, None, None]:
+    """Yield a sample in stages for each draw of the noise that `iter_samples` would make."""
+    cells, refine = coarsened(energy, grid), _Refiner(energy)
+    free, recorder = ~(cells.foreground | cells.background), _Recorder(noise)
+    each = _BYTES_PER_PIXEL * energy.unary.size
+    workers = affordable_workers(worker_count(workers), each, 0, f"samples of shape {energy.shape}")
+    # One worker, so that the noise is recorded in order. The others refine meanwhile.
+    cuts = iter_samples(cells, n_samples, noise=recorder, rng=rng, workers=1)
+
+    def lifted(labels: Mask) -> Floats:
+        """Return the cut's noise, moved so that no cell needs its neighbours to keep its label."""
+        drawn = recorder.draws.popleft()
+        least, most = cells.unary + np.float32(_MARGIN), cells.unary - np.float32(_MARGIN)
+        moved = np.where(labels, np.maximum(drawn, least), np.minimum(drawn, most))
+        return np.where(free, moved, drawn)
+
+    with closing(ordered_map(refine, map(lifted, cuts), workers=workers)) as samples:
+        yield from track(samples, n_samples, "Sampling", progress)
+
+
+class _Recorder:
+    """A noise that keeps what each cut was given."""
+
+    def __init__(self, noise: RegionNoise) -> None:
+        self.noise, self.symmetric = noise, noise.symmetric
+        self.draws: deque[Floats] = deque()
+
+    def __call__(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        drawn = self.noise(rng, shape)
+        self.draws.extend((drawn, -drawn) if self.symmetric else (drawn,))
+        return drawn
+
+
+class _Refiner:
+    """Turns noise on the cells into labels that no single pixel can improve on.
+
+    A *line* is all that shares an index on the first axis. The kernels interpolate between lines
+    as they go, so the noise never takes the room of the pixels.
+    """
+
+    def __init__(self, energy: GridEnergy) -> None:
+        self.shape, self.foreground = energy.shape, energy.foreground
+        self.unary = energy.unary.ravel()
+        self.free = ~(energy.foreground | energy.background).ravel()
+        self.weights = tuple(weights.ravel() for weights in energy.edges.values())
+        # An image is a volume whose middle axis has one entry.
+        self.sides = np.insert(self.shape, 1, [1] * (3 - len(self.shape)))
+        offsets = np.insert(list(energy.edges), [1] * (3 - len(self.shape)), 0, axis=1)
+        self.offsets = np.vstack([offsets, -offsets])
+        self.strides = self.offsets @ [self.sides[1] * self.sides[2], self.sides[2], 1]
+        lines = self.free.reshape(self.shape[0], -1)
+        ends = [lines.argmax(axis=1), lines.shape[1] - lines[:, ::-1].argmax(axis=1)]
+        #: Where the free pixels of each line start and stop.
+        self.spans = np.stack(ends, axis=1) * lines.any(axis=1)[:, None]
+
+    def __call__(self, noise: Floats) -> Mask:
+        lines = interpolate(noise, (len(noise), *self.shape[1:])).reshape(len(noise), -1)
+        steps = steps_to(centres(len(noise), self.shape[0]), len(noise))
+        labels = self.foreground.copy()
+        terms = labels.reshape(-1), self.unary, self.free, self.spans, lines, steps
+        _threshold(*terms)
+        neighbourhood = self.weights, self.sides, self.offsets, self.strides
+        words = np.zeros(lines.shape[1] // 8 + 1, np.uint64)
+        scratch = words, words.view(bool), np.empty(_MOST_PENDING, np.intp)
+        while not _descend(*terms, *neighbourhood, *scratch):
+            pass
+        return labels
+
+
+@lean_kernel
+def _threshold(
+    labels: Mask, unary: Floats, free: Mask, spans: NDArray[np.intp], lines: Floats, steps: Steps
+) -> None:
+    """Set the free pixels whose noise outweighs their unary."""
+    for line in range(len(spans)):
+        start, stop = spans[line, 0], spans[line, 1]
+        low, high = lines[steps.below[line], start:stop], lines[steps.above[line], start:stop]
+        own = slice(line * lines.shape[1] + start, line * lines.shape[1] + stop)
+        out, cost, allowed, share = labels[own], unary[own], free[own], steps.share[line]
+        for k in range(len(out)):
+            out[k] |= allowed[k] & (low[k] + share * (high[k] - low[k]) > cost[k])
+
+
+@inline
+def _mark_differences(first: Mask, second: Mask, marks: Mask) -> None:
+    for k in range(len(marks)):
+        marks[k] |= first[k] ^ second[k]
+
+
+@lean_kernel
+def _descend(
+    labels: Mask,
+    unary: Floats,
+    free: Mask,
+    spans: NDArray[np.intp],
+    lines: Floats,
+    steps: Steps,
+    weights: tuple[Floats, ...],
+    sides: NDArray[np.intp],
+    offsets: NDArray[np.intp],
+    strides: NDArray[np.intp],
+    words: NDArray[np.uint64],
+    on_outline: Mask,
+    pending: NDArray[np.intp],
+) -> bool:
+    """Flip free pixels on the outline for as long as that lowers the perturbed energy.
+
+    These are iterated conditional modes (Besag 1986). `words` are `on_outline`, eight at a time.
+    Returns whether all is done, which it is unless the stack `pending` ran out of room.
+    """
+    width, done = lines.shape[1], True
+    for line in range(len(spans)):
+        start, stop = line * width + spans[line, 0], line * width + spans[line, 1]
+        for stride in strides:
+            low, high = max(start, -stride), min(stop, len(labels) - stride)
+            if low < high:
+                marks = on_outline[low - start : high - start]
+                _mark_differences(labels[low:high], labels[low + stride : high + stride], marks)
+        for word in range((stop - start + 7) // 8):
+            if not words[word]:
+                continue
+            count = 0
+            for k in range(8 * word, 8 * word + 8):
+                pending[count] = start + k
+                count += on_outline[k]
+            words[word] = 0
+            while count:
+                count -= 1
+                pixel = pending[count]
+                if not free[pixel]:
+                    continue
+                z, place = divmod(pixel, width)
+                near, far = lines[steps.below[z], place], lines[steps.above[z], place]
+                cost = np.float64(unary[pixel]) - (near + steps.share[z] * (far - near))
+                present = _on_grid(z, place, sides, offsets)
+                cost += _coupling(labels, pixel, present, weights, strides)
+                if cost == 0 or labels[pixel] == (cost < 0):
+                    continue
+                labels[pixel] = cost < 0
+                if count + len(strides) > len(pending):
+                    done = False
+                    continue
+                for k in range(len(strides)):
+                    if present >> k & 1 and labels[pixel + strides[k]] != labels[pixel]:
+                        pending[count] = pixel + strides[k]
+                        count += 1
+    return done
+
+
+@inline
+def _on_grid(z: int, place: int, sides: NDArray[np.intp], offsets: NDArray[np.intp]) -> int:
+    """Return a bit for each offset that leads from a place in line `z` to another pixel."""
+    (y, x), present = divmod(place, sides[2]), 0
+    for k in range(len(offsets)):
+        present |= (
+            (np.uint64(z + offsets[k, 0]) < np.uint64(sides[0]))
+            & (np.uint64(y + offsets[k, 1]) < np.uint64(sides[1]))
+            & (np.uint64(x + offsets[k, 2]) < np.uint64(sides[2]))
+        ) << k
+    return present
+
+
+@inline
+def _coupling(
+    labels: Mask, pixel: int, present: int, weights: tuple[Floats, ...], strides: NDArray[np.intp]
+) -> float:
+    """Return how much more a pixel's edges cost if it is foreground than if it is background."""
+    total = 0.0
+    for k in range(len(weights)):
+        ahead, behind = np.uint64(pixel + strides[k]), np.uint64(pixel - strides[k])
+        if present >> k & 1:
+            total += (1 - 2 * labels[ahead]) * weights[k][np.uint64(pixel)]
+        if present >> (k + len(weights)) & 1:
+            total += (1 - 2 * labels[behind]) * weights[k][behind]
+    return total

@@ -1,0 +1,104 @@
+"""A large window is sampled in stages, and its samples stay close to exact cuts."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import pam_seg as ps
+from pam_seg.segmentation.images.grids import Coarsening
+from pam_seg.segmentation.noise import staged
+from pam_seg.segmentation.noise.regions import RegionNoise
+
+
+@pytest.fixture(scope="module")
+def large(make_scene):
+    """An ellipse with a rod three pixels wide, a mark against each class, and a missing patch."""
+    scene = make_scene((900, 1000), grain=0.05)
+    image = scene.image.copy()
+    image[450:453, 130:400] = image[450, 500]
+    image[600:604, 500:507] = np.nan
+    foreground, background = np.zeros((2, 900, 1000), bool)
+    foreground[150, 140] = background[333, 555] = True
+    hints = {"box": scene.box, "foreground": foreground, "background": background}
+    return ps.segment(image, **hints, n_samples=8, workers=1)
+
+
+def test_staged_samples_are_near_the_exact_cuts_under_the_same_noise(large):
+    assert large.staged
+    samples, exact = large.samples(8), ps.sample(large.energy, 8, noise=large.noise, rng=0)
+    assert (samples != exact).sum() < 0.2 * (exact != large.mask).sum()
+    np.testing.assert_allclose(samples.sum(axis=(1, 2)), exact.sum(axis=(1, 2)), rtol=0.01)
+    rod = np.s_[:, 450:453, 135:190]
+    assert samples[rod].mean() > 0.9 * exact[rod].mean() > 0.5
+
+
+def test_every_statistic_is_of_the_staged_samples(large):
+    samples = large.samples(8)
+    np.testing.assert_array_equal(samples.mean(axis=0), large.probability)
+    np.testing.assert_array_equal(samples[:, *large.window], list(large.window_samples()))
+    np.testing.assert_array_equal(large.samples(3), samples[:3])
+    assert large.area().estimate == pytest.approx(np.median(samples.sum(axis=(1, 2))), rel=1e-3)
+    steps = []
+    again = large.sampled(8, workers=3, progress=lambda done, total: steps.append(done))
+    np.testing.assert_array_equal(again.probability, large.probability)
+    assert steps == list(range(1, 9))
+
+
+def test_marks_smaller_than_a_cell_hold(large):
+    assert (large.probability[large.energy.foreground] == 1).all()
+    assert not large.probability[large.energy.background].any()
+
+
+def test_an_ordinary_image_is_not_staged(make_scene):
+    scene = make_scene((480, 640))
+    assert not ps.segment(scene.image, box=scene.box, n_samples=0).staged
+
+
+def random_energy(shape, rng):
+    held = rng.choice(3, shape, p=[0.9, 0.05, 0.05])
+    # Weights that point off the grid are not 0 here, and must be ignored.
+    edges = {o: rng.random(shape, np.float32) for o in ps.mrf.neighbour_offsets(len(shape))}
+    unary = rng.standard_normal(shape, np.float32)
+    return ps.GridEnergy(unary, edges, foreground=held == 1, background=held == 2)
+
+
+@pytest.mark.parametrize("room", [4096, 12])
+@pytest.mark.parametrize("shape", [(19, 23), (1, 40), (40, 1), (7, 6, 9), (5, 9, 1)])
+def test_no_single_pixel_can_improve_on_a_refined_sample(shape, room, monkeypatch):
+    monkeypatch.setattr(staged, "_MOST_PENDING", room)
+    rng = np.random.default_rng(0)
+    energy = random_energy(shape, rng)
+    cells = rng.standard_normal([n // 3 + 1 for n in shape], np.float32)
+    noise = ndimage.zoom(cells, np.divide(shape, cells.shape), None, 1, "nearest", grid_mode=True)
+    perturbed = energy.with_unary(energy.unary - noise, energy.foreground, energy.background)
+    labels = staged._Refiner(energy)(cells)
+    least = perturbed(labels)
+    assert least < np.inf
+    for pixel in np.ndindex(shape):
+        other = labels.copy()
+        other[pixel] ^= True
+        assert perturbed(other) > least - 1e-4
+
+
+@pytest.mark.parametrize("rivals", [False, True])
+def test_each_cut_is_refined_under_its_own_noise(rivals):
+    shape, grid = (30, 24, 18), (10, 8, 6)
+    energy = random_energy(shape, np.random.default_rng(1))
+    uncoupled = ps.GridEnergy(0 * energy.unary, {o: 0 * w for o, w in energy.edges.items()})
+    noise = RegionNoise(grid, np.full(3, 4.0), None, {"image": 50, "parts": 50, "local": 100})
+    if rivals:  # no longer drawn in pairs
+        noise = replace(noise, rivals=(np.full(grid, 90, np.float32),), shares=(0.5, 0.5))
+    options = {"noise": noise, "rng": 2, "workers": 2}
+    samples = list(staged.staged_samples(uncoupled, Coarsening(shape, grid), 5, **options))
+    assert (samples != ps.sample(uncoupled, 5, **options)).mean() < 0.001
+
+
+def test_the_cells_keep_the_ratio_of_an_outline_to_an_area():
+    edges = dict.fromkeys(ps.mrf.neighbour_offsets(3), 1.5)
+    energy = ps.GridEnergy(np.full((24, 24, 12), -0.3), edges)
+    cells = staged.coarsened(energy, Coarsening(energy.shape, (6, 12, 12)))
+    block = np.zeros(cells.shape, bool)
+    block[1:4, 2:9, 5:8] = True
+    assert 8 * cells(block) == pytest.approx(energy(block.repeat(4, 0).repeat(2, 1)), rel=1e-5)
