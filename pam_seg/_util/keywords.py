@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 _KEYWORD = re.compile(r"`([a-z_]+)=([\w(), -]*)`")
+_SPELLED_OTHERWISE = {"cues": "cue"}
 _as_options = ContextVar("as_options", default=False)
 
 
@@ -27,4 +28,4 @@ def for_caller(message: str) -> str:
 def _option(keyword: re.Match[str]) -> str:
     name, value = keyword.groups()
     typed = "" if value == "True" else re.sub("[() ]", "", value).replace("None", "none")
-    return f"--{name.replace('_', '-')} {typed}".strip()
+    return f"--{_SPELLED_OTHERWISE.get(name, name).replace('_', '-')} {typed}".strip()

@@ -70,6 +70,12 @@ def test_scores_match_the_masks_of_segment(run, discs):
     assert Image.open("report/reliability.png").width > 300
 
 
+def test_earlier_outputs_among_the_images_are_no_examples(run, discs):
+    run("segment images/a.png -o images --boxes boxes.csv --samples 0")
+    summary = json.loads(run("evaluate . --boxes boxes.csv --samples 0 --json").stdout)
+    assert [image["name"] for image in summary["images"]] == list("abcd")
+
+
 def test_table_leaves_out_a_bad_image(run, discs):
     Path("truth/b.png").unlink()
     result = run("evaluate . --scribbles scribbles --samples 0 --foreground-value 0", status=1)

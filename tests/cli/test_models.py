@@ -1,5 +1,6 @@
 """Models by name, and those that cannot run on this machine."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -31,5 +32,15 @@ def test_what_a_model_lacks_ends_the_command_at_once(run, discs, monkeypatch, co
     assert not list(Path().glob("out/*.*"))
 
 
-def test_a_model_that_needs_hints_asks_for_them_once(refuse, discs):
-    assert "give a hint" in refuse("segment images -o out --model box")
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--model box", "give a hint"),
+        ("--boxes boxes.csv --model cued.json", "the cue 'depth'; give it as --cue"),
+        ("--boxes boxes.csv --cue depth=truth", "no weight for the cue 'depth'"),
+    ],
+)
+def test_what_every_image_lacks_is_said_once(refuse, discs, options, words):
+    box = ps.Model.default("box")
+    replace(box, weights=box.weights | {"depth[0]": 1, "depth[1]": 1}).save("cued.json")
+    assert refuse(f"segment images -o out {options}").count(words) == 1

@@ -91,3 +91,12 @@ def test_forecasts_and_outcomes_may_have_gaps(write):
     assert table.labels == {"day": ("Mon", "Tue", "Wed")}
     with pytest.raises(ValueError, match="'oops' is not a finite number"):
         read_experts(write("a,b,y\n1,2,3\n1,oops,3\n"), outcome_column="y")
+
+
+@pytest.mark.parametrize("form", ["2024-0{}-01", "2024/01/1{}T10:00", "202{}"])
+def test_the_latest_date_on_top_gets_a_warning(write, caplog, form):
+    dates = list(map(form.format, range(1, 6)))
+    read_experts(write(with_column("date", dates)))
+    assert not caplog.messages
+    read_experts(write(with_column("date", dates[::-1])))
+    assert "'date' has the latest date first" in caplog.text

@@ -11,19 +11,21 @@ from pam_seg.files.folders import fold, image_stem, list_images
 from pam_seg.files.hints.inputs import Inputs, PathLike
 
 
+def images_in(folder: Path, inputs: Inputs) -> list[Path]:
+    """List a folder's images, without the hints and the earlier outputs that lie among them."""
+    earlier = {path for report in finished_reports(folder) for path in report.outputs.values()}
+    return inputs.without_hint_files([path for path in list_images(folder) if path not in earlier])
+
+
 def image_files(images: PathLike | Iterable[PathLike], inputs: Inputs) -> list[Path]:
-    """Expand folders, leaving out the hints and the earlier outputs that lie among the images."""
+    """Return the absolute path of each image, once, with folders expanded by `images_in`."""
     given = [images] if isinstance(images, str | os.PathLike) else images
     paths = []
     for path in (Path(path).absolute() for path in given):
         if not path.is_dir():
             paths.append(path)
             continue
-        earlier = {
-            output for report in finished_reports(path) for output in report.outputs.values()
-        }
-        listed = [image for image in list_images(path) if image not in earlier]
-        found = inputs.without_hint_files(listed)
+        found = images_in(path, inputs)
         if not found:
             advice = f"; did you mean {path / 'images'}?" * (path / "images").is_dir()
             raise ValueError(f"{path} holds no images{advice}")

@@ -1,5 +1,6 @@
 """Segment many files into one folder."""
 
+import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import closing
@@ -105,12 +106,7 @@ def segment_files(
         A bar on stderr, or `progress(done, total)`: of images, or of a lone image's samples.
     """
     inputs, folder = inputs or Inputs(), Path(folder).absolute()
-    if not inputs.has_hints and (model is None or model.needs_hints):
-        raise ValueError(
-            "give a hint (`click=`, `scribbles=`, `box=`, `boxes=`, `points=`, `labels=`, "
-            "`trimap=`, `foreground=` or `probability=`), or a `model=` that needs none, "
-            "which `learn` makes from true masks or from `strokes=`"
-        )
+    _require_suited(inputs, model)
     formats = (export,) if isinstance(export, str) else tuple(export)
     options = ObjectOptions.of(inputs, objects, split, min_area, formats)
     paths = image_files(images, inputs)
@@ -131,6 +127,25 @@ def segment_files(
     failures = sorted(failures + failed, key=lambda failure: failure.image)
     written = _write_for_folder(outputs, failures, wants_summary)
     return Batch(reports, failures, written.pop("summary", None), written)
+
+
+def _require_suited(inputs: Inputs, model: "segmentation.Model | None") -> None:
+    """Say once what every image would lack."""
+    if not inputs.has_hints and (model is None or model.needs_hints):
+        raise ValueError(
+            "give a hint (`click=`, `scribbles=`, `box=`, `boxes=`, `points=`, `labels=`, "
+            "`trimap=`, `foreground=` or `probability=`), or a `model=` that needs none, "
+            "which `learn` makes from true masks or from `strokes=`"
+        )
+    # The k channels of one file are the cues NAME[0], NAME[1] and so on.
+    needed = {re.sub(r"\[\d+\]$", "", name) for name in (model.user_cues if model else ())}
+    given = {re.sub(r"\[\d+\]$", "", name) for name in inputs.cues or ()}
+    if lacking := sorted(needed - given):
+        raise ValueError(f"the model was learned with the cue {lacking[0]!r}; give it as `cues=`")
+    if surplus := sorted(given - needed):
+        raise ValueError(
+            f"the model has no weight for the cue {surplus[0]!r}; `learn` makes a `model=` that has"
+        )
 
 
 def _run(

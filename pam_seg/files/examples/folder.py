@@ -12,10 +12,11 @@ import numpy as np
 from pam_seg import segmentation
 from pam_seg._util.attempts import Failed, attempt_each
 from pam_seg._util.progress import Progress, track
+from pam_seg.files.batch.listing import images_in
 from pam_seg.files.batch.reports import FailedImage
 from pam_seg.files.batch.scheduling import images_at_once
 from pam_seg.files.examples.truth import read_instances, read_maybe_empty
-from pam_seg.files.folders import PairedFolder, image_stem, list_images, real
+from pam_seg.files.folders import PairedFolder, image_stem, real
 from pam_seg.files.hints.inputs import Inputs, PathLike
 
 _TRUTH_SUFFIXES = ("truth", "gt", "label", "labels", "seg", "segmentation")
@@ -126,7 +127,7 @@ def read_examples(
                 f"{folder} must hold images/ and truth/, but has no {part}/. Without true masks, "
                 "`learn` takes the images themselves, and a few strokes on them as `strokes=`"
             )
-    images = inputs.without_hint_files(list_images(folder / "images"))
+    images = images_in(folder / "images", inputs)
     inputs.require_suited(images)
     files = inputs.hint_files(images) | set(map(real, images))
     truths = PairedFolder(folder / "truth", _TRUTH_SUFFIXES, or_mask=True)

@@ -1,9 +1,11 @@
 """Read experts' losses, or their forecasts and the outcomes, from tables."""
 
+import logging
 import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,8 +19,11 @@ _LABEL_NAME = re.compile(
 _SUMMARY_LABEL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _FAILED_NUMBER = re.compile(r"|[-+]?(nan|inf|infinity)|n/?a|null|-|#.*", re.IGNORECASE)
 _ABSENT = re.compile(r"|nan|#?n/?a|null", re.IGNORECASE)
+_DATE = re.compile(r"\d{4}([-/.]\d\d(\D.*)?)?")
 # Shorter columns show a pattern by chance.
 _PATTERN_ROWS = 5
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +118,19 @@ def read_experts(
     labels = {
         n: cells for n, cells in unused.items() if _LABEL_NAME.fullmatch(n) or not _numeric(cells)
     }
+    for name in filter(lambda name: _runs_backwards(labels[name]), labels):
+        _log.warning(
+            "The column %r has the latest date first, but rows are played from the top, so each is "
+            "forecast from later ones; sort them oldest first",
+            name,
+        )
     return ExpertTable(tuple(names), values, observed, tuple(skipped), labels)
+
+
+def _runs_backwards(cells: Sequence[str]) -> bool:
+    """Tell whether these are dates, year first, that fall from row to row."""
+    is_falling = cells[0] > cells[-1] and all(a >= b for a, b in pairwise(cells))
+    return is_falling and all(map(_DATE.fullmatch, cells))
 
 
 def _absent(cells: Sequence[str]) -> np.ndarray:
