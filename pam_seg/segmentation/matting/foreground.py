@@ -3,12 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pam_seg.segmentation.images.windows import bounding_window, grown
-from pam_seg.segmentation.matting.local_colours import LocalColours, batches, sampling_step
-from pam_seg.segmentation.matting.mixing import unmixed
+from pam_seg.segmentation.matting.library import one_thread, pymatting
+from pam_seg.segmentation.matting.tiles import tiles
 
-_MARGIN = 16
-_MIXED_WEIGHT = 1e-3  # mixed pixels stand in where a side has no pure ones
+_MARGIN = 24
 
 
 def foreground_colours(image: ArrayLike, alpha: ArrayLike) -> np.ndarray:
@@ -34,29 +32,22 @@ def foreground_colours(image: ArrayLike, alpha: ArrayLike) -> np.ndarray:
         )
     if not (alpha.min() >= 0 and alpha.max() <= 1):
         raise ValueError(f"alpha must lie in [0, 1], but runs from {alpha.min()} to {alpha.max()}")
-    colours = np.atleast_3d(image.copy())
-    if (tight := bounding_window((alpha > 0) & (alpha < 1))) is not None:
-        window = grown(tight, _MARGIN, alpha.shape)
-        _unmix(colours[window], alpha[window])
-    colours *= (alpha > 0)[..., np.newaxis]
+    seen, mixed = np.atleast_3d(image), (alpha > 0) & (alpha < 1)
+    colours = seen * (alpha > 0).repeat(seen.shape[-1]).reshape(seen.shape)
+    for window, core in tiles(mixed, _MARGIN):
+        own, chosen = _unmixed(seen[window], alpha[window])[core], mixed[window][core]
+        colours[window][core][chosen] = (own if colours.dtype.kind == "f" else np.rint(own))[chosen]
     return colours.reshape(image.shape)
 
 
-def _unmix(colours: np.ndarray, alpha: np.ndarray) -> None:
+def _unmixed(colours: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """Return the object's colours as floats, within the range of those seen."""
     low, high = float(colours.min()), float(colours.max())
     if not np.isfinite([low, high]).all():
         raise ValueError("image holds NaN or infinity; `result.image` has its gaps filled")
-    span, step = high - low or 1, sampling_step(alpha.shape)
-
-    def scaled(values: np.ndarray) -> np.ndarray:
-        return ((np.moveaxis(values, -1, 0).astype(float) - low) / span).astype(np.float32, "C")
-
-    planes, shares = scaled(colours[::step, ::step]), alpha[::step, ::step]
-    inner, outer = (
-        LocalColours(planes, (side == 1) + _MIXED_WEIGHT * side**2) for side in (shares, 1 - shares)
-    )
-    for rows, columns in batches((alpha > 0) & (alpha < 1)):
-        at, seen = (rows // step, columns // step), scaled(colours[rows, columns])
-        own = unmixed(seen, alpha[rows, columns], inner.at(*at), outer.at(*at))
-        own = own.T.clip(0, 1).astype(float) * span + low
-        colours[rows, columns] = own if colours.dtype.kind == "f" else np.rint(own)
+    if low == high or alpha.size == 1:
+        return colours.astype(float)
+    estimate = pymatting().estimate_foreground_ml
+    with one_thread():
+        own = estimate((colours.astype(float) - low) / (high - low), alpha)
+    return low + own.astype(float) * (high - low)

@@ -1,30 +1,14 @@
 """The colours that the object, or its background, has near each pixel."""
 
-import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from pam_seg._util.types import Floats, Mask
+from pam_seg._util.types import Floats
 
 # A neighbourhood leans on the next wider one as much as on this many pixels in each of its cells.
 _LEANING = 0.1
-_MOST_SAMPLES = 350_000
-_BATCH = 2**15  # pixels whose arrays stay in the cache
-
-
-def sampling_step(shape: tuple[int, ...]) -> int:
-    """Return the step of a lattice of pixels that is enough to learn an image's colours from."""
-    return math.ceil(math.sqrt(math.prod(shape) / _MOST_SAMPLES))
-
-
-def batches(chosen: Mask) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield the rows and columns of the True pixels, a few thousand at a time."""
-    flat = np.flatnonzero(chosen)
-    for start in range(0, len(flat), _BATCH):
-        yield np.divmod(flat[start : start + _BATCH], chosen.shape[1])
 
 
 class Gaussians(NamedTuple):

@@ -42,14 +42,6 @@ def evidence(colours: Floats, inner: Gaussians, outer: Gaussians) -> Evidence:
     return Evidence(np.stack([pure[0], mixed, pure[1]]) + _STRANGE, alpha, length**2)
 
 
-def unmixed(colours: Floats, alpha: Floats, inner: Gaussians, outer: Gaussians) -> Floats:
-    """Return the object's likeliest colours (channels, n) in pixels of known `alpha` (n,)."""
-    factor = _cholesky(_mixed_covariance(alpha, inner, outer))
-    surprise = _whitened(factor, colours - alpha * inner.mean - (1 - alpha) * outer.mean)
-    gain = _whitened(factor, _noisy(inner.covariance))
-    return inner.mean + alpha * (gain * surprise[:, np.newaxis]).sum(0)
-
-
 def _noisy(covariance: Floats) -> Floats:
     return covariance + _NOISE**2 * np.eye(len(covariance), dtype=np.float32)[..., np.newaxis]
 

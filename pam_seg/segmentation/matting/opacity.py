@@ -1,5 +1,8 @@
 """Turn a mask into a soft opacity."""
 
+import math
+from functools import partial
+
 import numpy as np
 from scipy import ndimage
 
@@ -7,15 +10,21 @@ from pam_seg._util.memory import require_memory
 from pam_seg._util.types import Floats, Mask
 from pam_seg.segmentation.images.colours import range_of, scaled
 from pam_seg.segmentation.images.windows import bounding_window, embedded, grown
-from pam_seg.segmentation.matting.band import LEAST_REACH, MIXED_EDGE, REACH, TELLING, Band
-from pam_seg.segmentation.matting.local_colours import batches, sampling_step
+from pam_seg.segmentation.matting.band import LEAST_REACH, REACH, Band
+from pam_seg.segmentation.matting.closed_form import closed_form
+from pam_seg.segmentation.matting.edges import coverage, edge_of, is_hard, joined
+from pam_seg.segmentation.matting.tiles import tiles
 
 _MOST_CHANNELS = 4
-_BYTES_A_PIXEL = 24
-_SURE = 0.6  # a pixel that is this likely to be pure gets exactly 0 or 1
-_MASK_PRECISION = 4.0  # how much the smoothed mask counts against the colours' estimate
-_GAP = 3  # the unknown band bridges twice as many lattice steps between suspect pixels
-_TOUCHING = np.ones((3, 3), bool)
+_MOST_SAMPLES = 250_000  # the pixels of the lattice on which the band is learned
+_BYTES_A_PIXEL, _BYTES_A_SAMPLE = 12, 600
+_MARGIN = 8
+_SNAP = 0.03  # an alpha this near to 0 or 1 is noise
+_DECISIVE = 0.75  # how far alpha must be from the mask to overturn a hard edge or a doubtful part
+
+# The weights of the prior. Colours count fully at a high precision, and the outline at a low one.
+_COLOURS, _COLOURS_INSIDE, _OUTLINE, _LEAST_OUTLINE, _GUESS = 2.0, 0.6, 3.0, 0.1, 0.003
+_HIGH_PRECISION, _LOW_PRECISION = 140.0, 15.0
 
 
 def opacity(image: np.ndarray, mask: Mask, probability: Floats | None, fixed: Mask) -> Floats:
@@ -26,17 +35,20 @@ def opacity(image: np.ndarray, mask: Mask, probability: Floats | None, fixed: Ma
     image : ndarray, shape (height, width, channels)
     mask : ndarray of bool, shape (height, width)
     probability : ndarray of float, shape (height, width), or None
-        Where it disagrees with the mask, colours overturn the mask more easily.
+        Where it disagrees with the mask, the image may overturn the mask.
     fixed : ndarray of bool, shape (height, width)
         The pixels that stay as the mask has them.
     """
     if mask.ndim != 2:
         raise ValueError(f"a soft edge needs a 2-D image, but the shape is {mask.shape}")
-    if (tight := bounding_window(mask)) is None:
+    if (tight := bounding_window(mask)) is None or mask.all():
         return mask.astype(np.float32)
     margin = 2 * LEAST_REACH + REACH * min(mask[tight].shape) / 2
     window = grown(tight, margin, mask.shape)
-    require_memory(_BYTES_A_PIXEL * mask[window].size, "a soft edge")
+    size = mask[window].size
+    require_memory(
+        _BYTES_A_PIXEL * size + _BYTES_A_SAMPLE * min(size, _MOST_SAMPLES), "a soft edge"
+    )
     channels = np.s_[:: -(-image.shape[-1] // _MOST_CHANNELS)]
     shares = (mask if probability is None else probability)[window]
     alpha = _in_window(image[*window, channels], mask[window], shares, fixed[window])
@@ -44,48 +56,57 @@ def opacity(image: np.ndarray, mask: Mask, probability: Floats | None, fixed: Ma
 
 
 def _in_window(image: np.ndarray, mask: Mask, probability: np.ndarray, fixed: Mask) -> Floats:
-    """Learn the band on a lattice, and then look at every pixel of the part that is in doubt."""
-    alpha, step = mask.astype(np.float32), sampling_step(mask.shape)
+    """Learn the band and solve on a lattice; then, if that skips pixels, again in each tile."""
+    step = math.ceil(math.sqrt(mask.size / _MOST_SAMPLES))
     lattice = np.s_[::step, ::step]
-    if mask[lattice].all() or not mask[lattice].any():
-        return alpha
     scale = range_of(image[lattice])
-    doubt = np.abs(alpha[lattice] - probability[lattice])
-    band = Band(scaled(image[lattice], scale), mask[lattice], doubt, fixed[lattice])
-    unknown = ndimage.maximum_filter(band.suspect, 2 * _GAP + 1)
-    unknown = _joined(unknown, mask[lattice] != ndimage.maximum_filter(mask[lattice], 3))
-    unknown = unknown.repeat(step, 0).repeat(step, 1)[: len(mask), : mask.shape[1]] & ~fixed
-
-    smoothed = _smoothed(mask)
-    for rows, columns in batches(unknown):
-        colours = scaled(image[rows, columns], scale)
-        inside, plain = mask[rows, columns], smoothed[rows, columns] / np.float32(16)
-        at, on_edge = (rows // step, columns // step), (plain > 0) & (plain < 1)
-        # A lattice is too coarse to have seen how soft the edge itself is.
-        least_mixing = on_edge * np.float32(MIXED_EDGE * (step > 1))
-        (outer, mixed, inner), found = band.explain(colours, at, inside, least_mixing)
-        say = found.precision / (found.precision + _MASK_PRECISION)
-        mean = say * (mixed * found.alpha + inner) + (1 - say) * plain
-        telling = found.precision > TELLING
-        pure = [(outer > _SURE) & (telling | ~inside), (inner > _SURE) & (telling | inside)]
-        alpha[rows, columns] = np.select(pure, [0, 1], mean)
-
-    # Specks that float beside the object are background, and pinholes deep in it are not.
-    alpha[~_joined(ndimage.maximum_filter(alpha > 0, 3), mask)] = 0
-    alpha[~_joined(alpha < 1, ~mask)] = 1
-    return alpha.clip(0, 1, out=alpha)
+    planes = scaled(image[lattice], scale)
+    band, alpha = _on_lattice(planes, mask[lattice], probability[lattice], fixed[lattice])
+    if step > 1:
+        coarse, alpha = alpha, mask.astype(np.float32)
+        rows, columns = (np.arange(length) // step for length in mask.shape)
+        for window, core in tiles(band.searched[:, columns][rows] | edge_of(mask), _MARGIN):
+            at = np.array(np.meshgrid(rows[window[0]], columns[window[1]], indexing="ij"))
+            planes, guess = scaled(image[window], scale), ndimage.uniform_filter(coarse[*at], step)
+            alpha[window][core] = _matte(band, at, planes, mask[window], fixed[window], guess)[core]
+    alpha *= joined(alpha > 0, mask)  # Specks that float beside the object are background.
+    if is_hard(image, mask, scale):
+        return (mask ^ (np.abs(alpha - mask) > _DECISIVE)).astype(np.float32)
+    return alpha
 
 
-def _smoothed(mask: Mask) -> np.ndarray:
-    """Return a mask under a 3 x 3 binomial filter, from 0 to 16."""
-    padded = np.pad(mask, 1, "edge").view(np.uint8)
-    rows = padded[:-2] + 2 * padded[1:-1] + padded[2:]
-    return rows[:, :-2] + 2 * rows[:, 1:-1] + rows[:, 2:]
+def _on_lattice(
+    planes: Floats, mask: Mask, probability: np.ndarray, fixed: Mask
+) -> tuple[Band, Floats]:
+    hard = mask.astype(np.float32)
+    band = Band(planes, mask, np.abs(hard - probability), fixed)
+    solve = partial(_matte, band, np.indices(mask.shape), planes, mask, fixed)
+    alpha = solve(hard)
+    if band.doubtful.any():
+        # A doubtful part goes only if it clearly belongs to the background. Else it would fade.
+        gone = band.doubtful & (hard - alpha > _DECISIVE)
+        band.doubtful &= ndimage.maximum_filter(gone, 3)
+        alpha = solve(hard * ~gone)
+    return band, alpha
 
 
-def _joined(region: Mask, anchors: Mask) -> Mask:
-    """Return the pieces of `region` that hold one of `anchors`."""
-    pieces, count = ndimage.label(region, _TOUCHING)
-    held = np.zeros(count + 1, bool)
-    held[pieces[anchors & region]] = True
-    return held[pieces]
+def _matte(
+    band: Band, at: np.ndarray, planes: Floats, mask: Mask, fixed: Mask, guess: Floats
+) -> Floats:
+    """Return the alpha of pixels that lie at the places `at` (2, height, width) of the lattice."""
+    alpha, edge = mask.astype(np.float32), edge_of(mask)
+    seen = band.look(planes, at, mask, edge)
+    wide = ndimage.maximum_filter(seen.astray & ~edge, 3) | seen.doubtful
+    unknown = (edge | wide) & ~fixed
+    if not unknown.any():
+        return alpha
+    precision, plain = seen.precision[unknown], ~ndimage.maximum_filter(wide & ~edge, 3)[unknown]
+    colours = np.where((mask & ~edge)[unknown], _COLOURS_INSIDE, _COLOURS)
+    colours *= precision / (precision + _HIGH_PRECISION)
+    outline = plain * (_LEAST_OUTLINE + _OUTLINE * _LOW_PRECISION / (precision + _LOW_PRECISION))
+    weights = colours + outline + _GUESS
+    said = colours * seen.alpha[unknown] + outline * coverage(mask)[unknown]
+    alpha[unknown] = (said + _GUESS * guess[unknown]) / weights
+    solved = closed_form(planes, alpha, unknown, weights)
+    alpha[unknown] = np.select([solved < _SNAP, solved > 1 - _SNAP], [0, 1], solved)
+    return alpha
