@@ -1,4 +1,6 @@
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -6,23 +8,25 @@ import pytest
 
 import pam_seg as ps
 from pam_seg.segmentation import foreground_colours
-from pam_seg.segmentation.matting import local_colours
-from pam_seg.segmentation.matting.opacity import opacity
+from pam_seg.segmentation.matting import opacity
 
-composite = runpy.run_path(Path(__file__).parents[2] / "scripts/measure_cutouts.py")["composite"]
+ROOT = Path(__file__).parents[2]
+composite = runpy.run_path(ROOT / "scripts/measure_cutouts.py")["composite"]
 RADIUS = np.hypot(*(np.indices((40, 40)) - 20))
 RAMP = (12 - RADIUS).clip(0, 4) / 4
 
 
-def soft(image, mask):
-    return opacity(np.atleast_3d(image), mask, None, np.zeros_like(mask))
+def soft(image, mask, probability=None):
+    return opacity.opacity(np.atleast_3d(image), mask, probability, np.zeros_like(mask))
 
 
 @pytest.mark.parametrize(
     ("scene", "edge", "most_samples"),
     [
         ("textured", "fur", 10**6),
+        ("textured", "hair", 10**6),
         ("grey", "hair", 10**6),
+        ("photo", "plain", 10**6),
         ("flat", "blurred", 10**6),
         ("textured", "plain", 10**6),
         ("flat", "plain", 3000),  # as for a large photo
@@ -30,7 +34,7 @@ def soft(image, mask):
     ],
 )
 def test_the_error_is_halved_and_no_fringe_shows(scene, edge, most_samples, monkeypatch):
-    monkeypatch.setattr(local_colours, "_MOST_SAMPLES", most_samples)
+    monkeypatch.setattr(opacity, "_MOST_SAMPLES", most_samples)
     image, truth, front = composite(scene, edge, 256)
     mask = truth > 0.5
     alpha = soft(image, mask)
@@ -43,7 +47,7 @@ def test_the_error_is_halved_and_no_fringe_shows(scene, edge, most_samples, monk
 
 
 def test_bright_specks_do_not_shift_the_colours_that_were_learned(monkeypatch):
-    monkeypatch.setattr(local_colours, "_MOST_SAMPLES", 9000)
+    monkeypatch.setattr(opacity, "_MOST_SAMPLES", 9000)
     image, truth, _ = composite("flat", "hair", 256)
     image = image.astype(float)
     image[3::12, 3] = 400  # on the lattice, but missed by any coarser one
@@ -53,6 +57,45 @@ def test_bright_specks_do_not_shift_the_colours_that_were_learned(monkeypatch):
 def test_a_sharp_edge_stays_sharp():
     image = (RADIUS < 10) + np.random.default_rng(0).normal(0, 0.03, RADIUS.shape)
     np.testing.assert_array_equal(soft(image, RADIUS < 10), RADIUS < 10)
+
+
+@pytest.mark.parametrize("is_hard", [False, True])
+def test_an_exact_mask_between_two_photos_is_not_made_worse(is_hard):
+    photo = ps.files.read_image(ROOT / "data/astronaut.jpg").pixels[::2, ::2].astype(float)
+    truth = composite("flat", "plain")[1]
+    mask = truth > 0.5
+    truth = mask * 1.0 if is_hard else truth
+    image = photo + truth[..., None] * (photo[::-1] - photo)
+    assert abs(soft(image, mask) - truth).sum() <= 0.5 * abs(mask - truth).sum()
+
+
+@pytest.mark.parametrize("most_samples", [10**6, 9000])
+def test_a_doubtful_part_goes_if_it_is_background_and_else_stays(most_samples, monkeypatch):
+    monkeypatch.setattr(opacity, "_MOST_SAMPLES", most_samples)
+    image, truth, _ = composite("textured", "plain")
+    mask, wrong, right = truth > 0.5, np.s_[50:62, 118:138], np.s_[185:200, 118:138]
+    mask[wrong] = True
+    probability = mask * 1.0
+    probability[wrong] = probability[right] = 0.8
+    errors = abs(soft(image, mask, probability * mask) - truth)
+    assert errors[wrong].sum() < 0.1 * abs(mask - truth)[wrong].sum()
+    assert errors[right].sum() < abs(mask - truth)[right].sum()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks")
+def test_the_library_loads_on_demand_and_survives_threads_and_a_fork():
+    program = """
+import os, sys, numpy as np, pam_seg.segmentation.result
+from concurrent.futures import ThreadPoolExecutor
+from pam_seg.segmentation import foreground_colours
+assert "pymatting" not in sys.modules
+ramp = np.tile(np.linspace(0, 1, 200), (200, 1))
+list(ThreadPoolExecutor(4).map(foreground_colours, [ramp] * 8, [ramp] * 8))
+if not os.fork():
+    os._exit(int(foreground_colours(ramp, ramp)[5, 100] < 0.9))
+assert os.wait()[1] == 0
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_hints_and_missing_pixels_hold():

@@ -27,6 +27,7 @@ _HAIRS_AT_FIRST, _STRAY_HAIRS, _WRONG_SIDE = 0.1, 0.01, 0.02  # chances beside t
 # The precision of alpha from which colours tell the two sides apart, and may overturn the object.
 _TELLING, _TELLING_INSIDE = 35.0, 150.0
 _CROWD = 61  # so many stray pixels, in a square of this side, are hair rather than chance
+_LEAST_SPREAD = 0.1  # along less of the edge, they are a detail of the background that touches it
 _GAP = 3  # the band bridges twice as many steps between stray pixels
 _BATCH = 2**15  # pixels whose arrays stay in the cache
 
@@ -93,9 +94,11 @@ class Band:
         self.searched, self.doubtful = near, doubtful
         astray = self.look(planes, np.indices(mask.shape), mask, edge).astray & ~edge
         astray &= ndimage.uniform_filter(astray.astype(np.float32), _CROWD) * _CROWD > 1
+        crowded = ndimage.maximum_filter(astray, 2 * _GAP + 1)
+        crowded &= np.count_nonzero(crowded & edge) > _LEAST_SPREAD * np.count_nonzero(edge)
         # Between lattice points, the mask reaches into cells that lie outside it.
         doubtful |= ndimage.maximum_filter(doubtful, 3) & ~mask
-        self.searched = joined(ndimage.maximum_filter(astray, 2 * _GAP + 1) | doubtful | edge, edge)
+        self.searched = joined(crowded | doubtful | edge, edge)
         self.doubtful = doubtful & self.searched
 
     def look(self, planes: Floats, places: np.ndarray, mask: Mask, edge: Mask) -> Seen:

@@ -21,6 +21,7 @@ _BYTES_A_PIXEL, _BYTES_A_SAMPLE = 12, 600
 _MARGIN = 8
 _SNAP = 0.03  # an alpha this near to 0 or 1 is noise
 _DECISIVE = 0.75  # how far alpha must be from the mask to overturn a hard edge or a doubtful part
+_FEW = 0.1  # as a share of the edge's pixels
 
 # The weights of the prior. Colours count fully at a high precision, and the outline at a low one.
 _COLOURS, _COLOURS_INSIDE, _OUTLINE, _LEAST_OUTLINE, _GUESS = 2.0, 0.6, 3.0, 0.1, 0.003
@@ -70,9 +71,15 @@ def _in_window(image: np.ndarray, mask: Mask, probability: np.ndarray, fixed: Ma
             planes, guess = scaled(image[window], scale), ndimage.uniform_filter(coarse[*at], step)
             alpha[window][core] = _matte(band, at, planes, mask[window], fixed[window], guess)[core]
     alpha *= joined(alpha > 0, mask)  # Specks that float beside the object are background.
-    if is_hard(image, mask, scale):
-        return (mask ^ (np.abs(alpha - mask) > _DECISIVE)).astype(np.float32)
-    return alpha
+    return _hardened(alpha, mask, probability) if is_hard(image, mask, scale) else alpha
+
+
+def _hardened(alpha: Floats, mask: Mask, probability: np.ndarray) -> Floats:
+    """Return 0 or 1. A few changes that no sample shares are likelier our errors than the mask's."""
+    changed = np.abs(alpha - mask) > _DECISIVE
+    if np.count_nonzero(changed) < _FEW * max(np.count_nonzero(edge_of(mask)), 100):
+        changed &= probability != mask
+    return (mask ^ changed).astype(np.float32)
 
 
 def _on_lattice(
