@@ -75,7 +75,7 @@ def _in_window(image: np.ndarray, mask: Mask, probability: np.ndarray, fixed: Ma
 
 
 def _hardened(alpha: Floats, mask: Mask, probability: np.ndarray) -> Floats:
-    """Return 0 or 1. A few changes that no sample shares are likelier our errors than the mask's."""
+    """Return 0 or 1. A few changes that no sample shares are more likely wrong than right."""
     changed = np.abs(alpha - mask) > _DECISIVE
     if np.count_nonzero(changed) < _FEW * max(np.count_nonzero(edge_of(mask)), 100):
         changed &= probability != mask
