@@ -1,54 +1,124 @@
-"""Fit the shipped models' weights and noise: train_models.py DATA CASCADE.json [KIND...].
+"""Fit the shipped models' weights and noise: train_models.py DATA [NAME...] [--cascade FILE].
 
-DATA holds the sets named in training/datasets.py, and CASCADE.json comes from train_cascade.py.
+DATA holds the sets named in training/datasets.py, and FILE comes from train_cascade.py.
 Only images that neither the network nor the cascade has seen are used, and fresh synthetic ones.
+The model "sam" needs the extra of that name, and starts from the other four.
 """
 
 import argparse
 import json
+from dataclasses import replace
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from training.examples import held_out_examples, plain_examples
+from training import merits
+from training.examples import held_out_examples, held_out_objects, hinted, plain_examples
 
 import pam_seg as ps
+from pam_seg.segmentation import next_click
+from pam_seg.segmentation.images.windows import whole
 from pam_seg.segmentation.learning.calibration import calibrated
 from pam_seg.segmentation.learning.cases import cases_of
 from pam_seg.segmentation.learning.pool import Pool
+from pam_seg.segmentation.learning.simulation import SimulatedUser
 from pam_seg.segmentation.noise.models import NoiseModel
-from pam_seg.segmentation.predictors.built_in import Cascade, ConvNet, GivenMap, ThinParts
+from pam_seg.segmentation.predictors import built_in
+from pam_seg.segmentation.predictors.sam import sight
 
-COUNTS = {"scribbles": 700, "box": 600, "trimap": 150, "probability": 300}
-PLAIN_COUNTS = {"scribbles": 87, "box": 75, "trimap": 18, "probability": 200}
+#: How many held-out objects and how many plain scenes each kind learns from.
+COUNTS = {"scribbles": (700, 87), "box": (600, 75), "trimap": (150, 18), "probability": (300, 200)}
+SAM_COUNTS = {"scribbles": (360, 36), "box": (300, 36), "trimap": (60, 12), "probability": (90, 24)}
+SAM_IMAGES, SAM_OBJECTS, SAM_SCENES = 170, 420, 12  # each image takes seconds to encode
 SHIPPED = Path(ps.__file__).parent / "segmentation" / "models"
 NOISE = NoiseModel({"image": 1.2, "parts": 1.0, "local": 1.4, "trust": 0.5})
 
 
-def untrained(kind, cascade):
-    panel = (GivenMap(), ConvNet()) if kind == "probability" else (cascade, ConvNet(), ThinParts())
+def untrained(kind, cascade, *others):
+    panel = (cascade, built_in.ConvNet(), built_in.ThinParts(), *others)
+    if kind == "probability":
+        panel = (built_in.GivenMap(), built_in.ConvNet(), *others)
     weights = {name: weight for predictor in panel for name, weight in predictor.cues.items()}
     return ps.Model(kind, panel, weights | {"length": 0.1, "contrast": 0.5}, NOISE)
+
+
+def predicted(start, sources, counts, pool):
+    """Return the cases of so many examples from each of the `sources`."""
+    rng = np.random.default_rng(2)
+    jobs = [
+        (example, start, 1, 0)
+        for source, count in zip(sources, counts, strict=True)
+        for example in islice(hinted(source, start, rng), count)
+    ]
+    return [case for (case,) in pool.map(cases_of, jobs, "Predicting")]
+
+
+def fitted(start, sources, counts, pool):
+    # As in `fit`, but without its bias, which would follow the few largest errors.
+    cases = predicted(start, sources, counts, pool)
+    return calibrated(start, cases, np.random.default_rng(0), pool)
+
+
+def own_model(data, kind, cascade, pool):
+    held_out = held_out_examples(data, kind, np.random.default_rng(0))
+    sources = held_out, plain_examples(np.random.default_rng(1))
+    return fitted(untrained(kind, cascade), sources, COUNTS[kind], pool)
+
+
+def sam_choice(job):
+    """Return the merits and the IoU of each answer to a click, to three clicks or to strokes."""
+    number, example = job
+    truth, everything = example.truth, whole(example.truth.shape)
+    user, sam = SimulatedUser(truth, np.random.default_rng(number)), built_in.SegmentAnything()
+    hints = user.scribbles() if number % 6 == 5 else user.click()
+    if number % 6 in (2, 4):  # further clicks mend its own favourite answer
+        seen = sight.Sight(sam.digest, example.checked, everything, hints)
+        marks = np.stack([hints.foreground, np.zeros_like(truth)])
+        for several in (True, False):
+            best = max(seen.answers(hints, everything, several), key=lambda view: view.quality)
+            if click := next_click(best.on(everything, truth.shape) > 0, truth, example.ignore):
+                marks[int(not click[1])][click[0]] = True
+            hints = ps.Hints(*marks)
+    earlier = built_in.ConvNet().search(example.checked, hints, [])
+    if not earlier:
+        return []
+    found = sam.candidates(example.checked, hints, earlier)
+    ious = (merits.scored(example, view) for view in found.views)
+    return list(zip(found.merits(), ious, strict=True))
+
+
+def sam_model(data, cascade, pool):
+    sight.KEPT_ENCODINGS = 2 * SAM_IMAGES
+    objects = islice(held_out_objects(data, np.random.default_rng(0), SAM_IMAGES), SAM_OBJECTS)
+    objects = [example for example in objects if not example.truth.all()]
+    plain = list(islice(plain_examples(np.random.default_rng(1)), SAM_SCENES))
+    choices = pool.map(sam_choice, list(enumerate(objects)), "Choosing")
+    sam = built_in.SegmentAnything(merits.fitted(list(filter(None, choices)), 0.08))
+    models = []
+    for kind, counts in SAM_COUNTS.items():
+        start = replace(untrained(kind, cascade, sam), ndim=2, noise=ps.Model.default(kind).noise)
+        models.append(fitted(start, (cycle(objects), cycle(plain)), counts, pool))
+    return replace(models[0], variants=tuple(models[1:]))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("cascade", type=Path)
-    parser.add_argument("kinds", nargs="*", default=COUNTS, metavar="KIND", help=", ".join(COUNTS))
-    parser.add_argument("-o", "--output", type=Path, default=SHIPPED)
+    names = ps.Model.DEFAULTS
+    parser.add_argument("names", nargs="*", default=names, metavar="NAME", help=", ".join(names))
+    parser.add_argument("--cascade", type=Path, help="by default the shipped one")
     args = parser.parse_args()
-    if unknown := set(args.kinds) - set(COUNTS):
-        parser.error(f"unknown kind {unknown.pop()!r}")
-    cascade = Cascade.from_state(json.loads(args.cascade.read_text()))
-    for kind in args.kinds:
-        start = untrained(kind, cascade)
-        examples = held_out_examples(args.data, start, COUNTS[kind], np.random.default_rng(0))
-        examples = [*examples, *plain_examples(start, PLAIN_COUNTS[kind], np.random.default_rng(1))]
-        # As in `fit`, but without its bias, which would follow the few largest errors.
-        pool = Pool(None, None, progress=True)
-        found = pool.map(cases_of, [(example, start, 1, 0) for example in examples], "Predicting")
-        model = calibrated(start, [case for (case,) in found], np.random.default_rng(0), pool)
-        model.save(args.output / f"{kind}.json")
+    if unknown := set(args.names) - set(names):
+        parser.error(f"unknown model {unknown.pop()!r}")
+    cascade, pool = ps.Model.default("box").predictors[0], Pool(None, None, progress=True)
+    if args.cascade:
+        cascade = built_in.Cascade.from_state(json.loads(args.cascade.read_text()))
+    for name in args.names:
+        if name == "sam":
+            model = sam_model(args.data, cascade, pool)
+        else:
+            model = own_model(args.data, name, cascade, pool)
+        model.save(SHIPPED / f"{name}.json")
         print(model)
 
 

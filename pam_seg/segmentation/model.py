@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import resources
 from pathlib import Path
+from typing import Any, ClassVar
 
 from pam_seg._util.atomic import atomic_path
 from pam_seg._util.types import Box
@@ -42,12 +43,17 @@ class Model:
     noise : NoiseModel
         How samples vary.
     ndim, channels : int or None
-        What an automatic model was trained on, and needs. Other models take any image.
+        What the model needs of an image; None means any.
     converged : bool
         Whether moment matching settled.
     history : History or None
         The course of moment matching. It is not saved.
+    variants : tuple of Model
+        What stands in for this model under other kinds of hints. See `for_kind`.
     """
+
+    #: The names that `default` takes.
+    DEFAULTS: ClassVar[tuple[str, ...]] = (*_NEEDS, "sam")
 
     kind: Kind
     predictors: tuple[Predictor, ...]
@@ -57,6 +63,7 @@ class Model:
     channels: int | None = None
     converged: bool = True
     history: History | None = field(default=None, repr=False)
+    variants: tuple["Model", ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         if lacking := [name for name in self._own_cues if name not in {*self.weights, energy.BIAS}]:
@@ -65,17 +72,28 @@ class Model:
 
     @staticmethod
     def default(kind: str) -> "Model":
-        """Return the shipped model for "scribbles", "box", "trimap" or "probability"."""
-        if kind not in _NEEDS:
-            raise ValueError(f"the shipped models are for {', '.join(_NEEDS)}; got {kind!r}")
-        shipped = _shipped(kind)
-        # Fresh dictionaries: a caller who edits them must not change everyone's default.
-        return replace(shipped, noise=copy.deepcopy(shipped.noise))
+        """Return the shipped model for "scribbles", "box", "trimap" or "probability", or "sam".
+
+        The last has Segment Anything on its panel. It takes any hints on a 2-D image, and needs
+        the extra `sam`.
+        """
+        if kind not in Model.DEFAULTS:
+            raise ValueError(f"the shipped models are {', '.join(Model.DEFAULTS)}; got {kind!r}")
+        return _shipped(kind)._copied()
+
+    def _copied(self) -> "Model":
+        """Give a caller dictionaries of its own, so that edits change nobody else's default."""
+        variants = tuple(variant._copied() for variant in self.variants)
+        return replace(self, noise=copy.deepcopy(self.noise), variants=variants)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Model":
         """Read a model file. A damaged one, or one from a newer version, raises ValueError."""
-        return Model(**model_file.decode(Path(path).read_bytes(), str(path)))
+        return _built(model_file.decode(Path(path).read_bytes(), str(path)))
+
+    def for_kind(self, kind: Kind) -> "Model":
+        """Return the variant for this kind of hints, or the model itself if it has none."""
+        return next((variant for variant in self.variants if variant.kind == kind), self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as versioned JSON, whole or not at all."""
@@ -152,10 +170,14 @@ class Model:
             name, words = _NEEDS[self.kind]
             given = getattr(hints, name)
             if given is None or (name == "foreground" and not given.any()):
-                raise ValueError(f"a model of kind {self.kind!r} needs {words} ({name}=)")
+                raise ValueError(f"a model of kind {self.kind!r} needs {words} (`{name}`)")
+
+
+def _built(fields: dict[str, Any]) -> Model:
+    return Model(**fields | {"variants": tuple(map(_built, fields["variants"]))})
 
 
 @cache
 def _shipped(kind: str) -> Model:
     file = resources.files(__package__) / "models" / f"{kind}.json"
-    return Model(**model_file.decode(file.read_bytes(), file.name))
+    return _built(model_file.decode(file.read_bytes(), file.name))

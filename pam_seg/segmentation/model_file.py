@@ -1,4 +1,4 @@
-"""The JSON form of a model, in every version. docs/learning.md describes it."""
+"""The JSON form of a model, in every version. docs/models.md describes it."""
 
 import json
 import math
@@ -15,6 +15,8 @@ from pam_seg.segmentation.predictors.base import Predictor, registered
 
 FORMAT = "pam_seg model"
 VERSION = 2
+
+_DAMAGE = (ValueError, TypeError, AttributeError, IndexError, OverflowError, RecursionError)
 
 
 class _UnknownError(Exception):
@@ -37,30 +39,38 @@ def _checksum(stored: dict[str, Any]) -> int:
 
 def encode(fields: dict[str, Any]) -> str:
     """Return the file of a model with these fields: a readable head, then a line a predictor."""
-    for predictor in fields["predictors"]:
-        if registered(predictor.name, predictor.version) is None:
-            raise ValueError(
-                f"the file could not be opened again: decorate {type(predictor).__name__} "
-                "with register_predictor"
-            )
-    head = {
-        "format": FORMAT,
-        "version": VERSION,
+    predictors = list(map(_stored_predictor, fields["predictors"]))
+    head = {"format": FORMAT, "version": VERSION, **_calibration(fields)}
+    if fields["variants"]:
+        head["variants"] = [_stored_variant(vars(own), predictors) for own in fields["variants"]]
+    lines = [json.dumps(own, separators=(",", ":"), allow_nan=False) for own in predictors]
+    head["checksum"] = _checksum(json.loads(json.dumps(head | {"predictors": predictors})))
+    opening = json.dumps(head, indent=2, allow_nan=False).removesuffix("\n}")
+    return f'{opening},\n  "predictors": [\n    ' + ",\n    ".join(lines) + "\n  ]\n}\n"
+
+
+def _stored_predictor(predictor: Predictor) -> dict[str, Any]:
+    if registered(predictor.name, predictor.version) is None:
+        raise ValueError(
+            f"the file could not be opened again: decorate {type(predictor).__name__} "
+            "with register_predictor"
+        )
+    return {"name": predictor.name, "version": predictor.version, "state": predictor.state()}
+
+
+def _calibration(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
         **{key: fields[key] for key in ("kind", "ndim", "channels", "converged")},
         "weights": {name: float(weight) for name, weight in fields["weights"].items()},
         "noise": {"version": fields["noise"].version, **vars(fields["noise"])},
     }
-    lines = [
-        json.dumps(
-            {"name": predictor.name, "version": predictor.version, "state": predictor.state()},
-            separators=(",", ":"),
-            allow_nan=False,
-        )
-        for predictor in fields["predictors"]
-    ]
-    head["checksum"] = _checksum(head | {"predictors": list(map(json.loads, lines))})
-    opening = json.dumps(head, indent=2, allow_nan=False).removesuffix("\n}")
-    return f'{opening},\n  "predictors": [\n    ' + ",\n    ".join(lines) + "\n  ]\n}\n"
+
+
+def _stored_variant(fields: dict[str, Any], shared: list[dict[str, Any]]) -> dict[str, Any]:
+    """A predictor that the main model has too is stored as its place there."""
+    stored = map(_stored_predictor, fields["predictors"])
+    places = [shared.index(own) if own in shared else own for own in stored]
+    return _calibration(fields) | {"predictors": places}
 
 
 def decode(content: bytes, name: str) -> dict[str, Any]:
@@ -71,7 +81,7 @@ def decode(content: bytes, name: str) -> dict[str, Any]:
         raise ValueError(f"{name} {error}") from None
     except KeyError as error:
         raise ValueError(f"{name} is damaged or not a model file: it lacks {error}") from None
-    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+    except _DAMAGE as error:
         raise ValueError(f"{name} is damaged or not a model file: {error}") from None
 
 
@@ -105,19 +115,22 @@ def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
     for name, cue in stored["cues"].items():
         if cue["version"] != (1 if name in ("object", BIAS, *EDGE_CUES) else None):
             raise ValueError(f"its cue {name!r} has the unknown version {cue['version']!r}")
-    name = "pixel_classifier" if stored["kind"] == "automatic" else "cascade"
+    automatic = stored["kind"] == "automatic"
+    name = "pixel_classifier" if automatic else "cascade"
     return stored | {
+        **{key: int(stored[key]) if automatic else None for key in ("ndim", "channels")},
         "weights": {name: cue["weight"] for name, cue in stored["cues"].items()},
         "noise": {"version": 1, "scales": stored["noise"], "slopes": {}},
         "predictors": [{"name": name, "version": 1, "state": stored["networks"]}],
     }
 
 
-def _fields(stored: dict[str, Any]) -> dict[str, Any]:
-    predictors = tuple(map(_predictor, stored["predictors"]))
+def _fields(stored: dict[str, Any], shared: tuple[Predictor, ...] = ()) -> dict[str, Any]:
+    predictors = tuple(
+        shared[own] if isinstance(own, int) else _predictor(own) for own in stored["predictors"]
+    )
     own = [name for predictor in predictors for name in predictor.cues]
     names = [*own, *sorted(stored["weights"].keys() - {*own, *EDGE_CUES}), *EDGE_CUES]
-    automatic = stored["kind"] == "automatic"
     return {
         "kind": stored["kind"],
         "predictors": predictors,
@@ -125,9 +138,9 @@ def _fields(stored: dict[str, Any]) -> dict[str, Any]:
             name: _number(stored["weights"][name], name, name not in EDGE_CUES) for name in names
         },
         "noise": _noise(stored["noise"]),
-        "ndim": int(stored["ndim"]) if automatic else None,
-        "channels": int(stored["channels"]) if automatic else None,
+        **{key: None if stored[key] is None else int(stored[key]) for key in ("ndim", "channels")},
         "converged": bool(stored["converged"]),
+        "variants": [_fields(own, predictors) for own in stored.get("variants", ())],
     }
 
 

@@ -70,9 +70,9 @@ class Segmenter:
         return Segmentation.of(prediction, hints, model)
 
     def _model_for(self, hints: Hints) -> Model:
-        if self.model is not None:
-            return self.model
         kind = hints.kind
+        if self.model is not None:
+            return self.model.for_kind(kind)
         if kind == "automatic":
             found = "only background is marked" if np.any(hints.background) else "there is no hint"
             raise ValueError(

@@ -96,22 +96,33 @@ _HELD_OUT_SHARES = {
 }
 
 
-def held_out_objects(data, rng):
-    """Yield, without end, examples of single objects that no predictor has seen."""
+def held_out_objects(data, rng, images=None):
+    """Yield, without end, examples of single objects that no predictor has seen.
+
+    With `images`, they come from about so many images, and from no volume.
+    """
     names = list(_HELD_OUT_SHARES)
     sets = {name: list(read_set(data, name, held_out=True)) for name in names if name in SETS}
     painter = Painter.of(sets["train/coco"], sets["train/ecssd"], rng)
-    shares = np.array(list(_HELD_OUT_SHARES.values()))
-    while True:
-        name = names[rng.choice(len(names), p=shares / shares.sum())]
+    shares = np.array(list(_HELD_OUT_SHARES.values())) / sum(_HELD_OUT_SHARES.values())
+
+    def drawn(name):
         if name == "volumes":
             image, labels, spacing = synthetic_volume(rng)
-            item = Labelled(name, image, labels.astype(np.int16), spacing)
-        elif name == "scenes":
-            item = Labelled(name, *painter.scene(), (1, 1))
-        else:
-            item = sets[name][rng.integers(len(sets[name]))]
-        if found := [number for number, _, size in objects_of(item.labels) if size >= 80]:
+            return Labelled(name, image, labels.astype(np.int16), spacing)
+        if name == "scenes":
+            return Labelled(name, *painter.scene(), (1, 1))
+        return sets[name][rng.integers(len(sets[name]))]
+
+    if images:
+        counts = dict(zip(names, np.ceil(images * shares).astype(int), strict=True))
+        few = {name: items[: counts[name]] for name, items in sets.items()}
+        few["scenes"] = [drawn("scenes") for _ in range(counts["scenes"])]
+    while True:
+        name = names[rng.choice(len(names), p=shares)]
+        item = few[name][rng.integers(len(few[name]))] if images and name in few else drawn(name)
+        found = [number for number, _, size in objects_of(item.labels) if size >= 80]
+        if found and not (images and item.labels.ndim == 3):
             yield one_piece(item, rng.choice(found))
 
 
@@ -178,31 +189,29 @@ def _hinted(example, model, seed):
     return hints
 
 
-def plain_examples(model, count, rng):
-    """Yield examples whose answer is plain, which research data lack but users bring."""
+def plain_examples(rng):
+    """Yield, without end, examples whose answer is plain, which research data lack."""
     painter = Painter([], [np.exp(2j * np.pi * np.arange(10) / 10) * np.resize([1, 0.6], 10)], rng)
-    while count:
+    while True:
         item = Labelled("plain", *painter.plain_scene(), (1, 1))
         if found := objects_of(item.labels):
-            example = one_piece(item, found[-1][0])
-            if (hints := _hinted(example, model, rng.integers(2**63))).kind == model.kind:
-                count -= 1
-                yield with_hints(example, hints)
+            yield one_piece(item, found[-1][0])
 
 
-def held_out_examples(data, model, count, rng):
-    """Yield examples with the hints that `model` takes, from images that it has not seen."""
+def hinted(examples, model, rng):
+    """Yield the examples with the hints that `model` takes."""
+    for example in (own for own in examples if not own.truth.all()):
+        if (hints := _hinted(example, model, rng.integers(2**63))).kind == model.kind:
+            yield with_hints(example, hints)
+
+
+def held_out_examples(data, kind, rng):
+    """Yield, without end, examples for a kind of hints, from images that no predictor has seen."""
     thin = _thin_examples(data, rng)
     for example in held_out_objects(data, rng):
-        if model.kind == "probability" and rng.random() < 0.35:
+        if kind == "probability" and rng.random() < 0.35:
             example = next(thin)
-        if model.kind != "scribbles":  # under other hints the rest of the image plays no part
+        if kind != "scribbles":  # under other hints the rest of the image plays no part
             parts = example.image, example.truth, example.ignore, example.spacing, example.name
             example = around_object(*parts, 0.6)
-        if example.truth.all():
-            continue
-        hints = _hinted(example, model, rng.integers(2**63))
-        if hints.kind == model.kind:
-            yield with_hints(example, hints)
-            if not (count := count - 1):
-                return
+        yield example

@@ -57,11 +57,11 @@ def test_things_that_have_nothing_to_do_with_the_click_never_flip():
 class PartOrWhole(ps.Predictor):
     name = "part or whole"
 
-    def search(self, image, hints):
+    def search(self, image, hints, earlier):
         everything = np.s_[0:64, 0:64]
         logits = (np.where(radius > RADIUS, 8, -8).astype(np.float32) for radius in (8, 25))
         return [
-            Reading(everything, ps.Prediction(logit), share)
+            Reading(everything, {self.name: ps.Prediction(logit)}, share)
             for logit, share in zip(logits, (0.7, 0.3), strict=True)
         ]
 

@@ -34,7 +34,7 @@ class Prediction:
     logit : ndarray of float
         The log-odds of foreground: for each pixel of the frame, or on a coarser grid that spans it.
     further : dict
-        Maps like `logit` for the predictor's further cues, if it has any.
+        Maps like `logit` for the predictor's further cues. One that is left out is 0.
     parts : Parts or None
         Pieces of the frame's grid that tend to be wrong together, and so share their noise.
     quality : float or None
@@ -49,11 +49,19 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """One object that the hints may mean: a `window` round it, a prediction there, its chance."""
+    """One object that the hints may mean: a `window` round it, and its chance.
+
+    `predictions` are by the predictor's name. They span the window, and stand in for `predict`.
+    """
 
     window: Box
-    prediction: Prediction
+    predictions: Mapping[str, Prediction]
     share: float
+
+    @property
+    def logit(self) -> Floats:
+        """The log-odds of the predictor that found it."""
+        return next(iter(self.predictions.values())).logit
 
 
 class Predictor(ABC):
@@ -80,13 +88,13 @@ class Predictor(ABC):
         """The names of its `logit` and `further` cues, with the weights from which `fit` starts."""
         return {self.name: 0.0}
 
-    def search(self, image: CheckedImage, hints: Hints) -> list[Reading]:
-        """Return what the hints may mean, the best first, if the predictor can tell.
+    def search(self, image: CheckedImage, hints: Hints, earlier: list[Reading]) -> list[Reading]:
+        """Return what the hints may mean, the best first, given the `earlier` predictors' readings.
 
-        The first window becomes everyone's frame, and its prediction stands in for `predict`.
-        The samples visit the other readings in proportion.
+        The panel's last word counts. Its first window becomes everyone's frame, and the samples
+        visit the other readings in proportion.
         """
-        return []
+        return earlier
 
     def prepare(self, frame: Frame) -> Any:
         """Do the work that needs no hints. It is kept for as long as the frame stays the same."""

@@ -4,6 +4,7 @@ from pam_seg.segmentation.predictors.cascade.stages import Cascade
 from pam_seg.segmentation.predictors.classifier.predictor import PixelClassifier
 from pam_seg.segmentation.predictors.convnet.predictor import ConvNet
 from pam_seg.segmentation.predictors.given_map import GivenMap
+from pam_seg.segmentation.predictors.sam.predictor import SegmentAnything
 from pam_seg.segmentation.predictors.thin_parts import ThinParts
 
-__all__ = ["Cascade", "ConvNet", "GivenMap", "PixelClassifier", "ThinParts"]
+__all__ = ["Cascade", "ConvNet", "GivenMap", "PixelClassifier", "SegmentAnything", "ThinParts"]

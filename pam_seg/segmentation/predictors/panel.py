@@ -16,6 +16,7 @@ from pam_seg.segmentation.images.grids import regridded, resampled
 from pam_seg.segmentation.images.windows import embedded, grown, shape_of, union, whole, within
 from pam_seg.segmentation.predictors.base import SURE, Parts, Prediction, Predictor, Reading
 from pam_seg.segmentation.predictors.locality import reach_of_marks
+from pam_seg.segmentation.predictors.odds import log_odds, sigmoid
 
 _RIM = 0.04  # of each side
 # Another reading is left out if it would make the window this many times as large, and not small.
@@ -56,13 +57,14 @@ def predict(
 
     If `marks_correct`, the other hints show the object, and marks change only their surroundings.
     """
-    searches = ((predictor, predictor.search(image, hints)) for predictor in predictors)
-    finder, readings = next((found for found in searches if found[1]), (None, []))
+    readings: list[Reading] = []
+    for predictor in predictors:
+        readings = predictor.search(image, hints, readings)
     window = readings[0].window if readings else window or window_of(hints, image.shape)
     near = hints.cropped(window)
     frame = Frame.of(image, window, near, scale_free, last)
 
-    found = _asked(predictors, frame, near, finder, readings)
+    found = _asked(predictors, frame, near, readings[0] if readings else None)
     logits, main = _logits(found, frame), tuple(next(iter(p.cues)) for p, _ in found)
     if marks_correct and (np.any(near.foreground) or np.any(near.background)):
         plain = Hints(box=near.box_with_marks(), probability=near.probability)
@@ -71,12 +73,14 @@ def predict(
             frame, near, *(_belief(own, main, frame) for own in (before, logits))
         )
         for name, logit in logits.items():
-            unmarked = regridded(before[name], logit.shape)
+            unmarked = regridded(before.get(name, logit), logit.shape)
             logits[name] = unmarked + regridded(reach, logit.shape) * (logit - unmarked)
-    belief = _belief(logits, main, frame)
+    belief, nothing = _belief(logits, main, frame), np.zeros((1,) * len(frame.shape), np.float32)
     for predictor in predictors:
         reviewed = predictor.review(frame, near, belief)
-        logits |= {n: _checked(reviewed[n], n, frame) for n in predictor.cues if n not in logits}
+        for name in (name for name in predictor.cues if name not in logits):
+            logits[name] = _checked(reviewed.get(name, nothing), name, frame)
+    qualities = [own.quality for _, own in found if own.quality is not None]
     prediction = PanelPrediction(
         frame,
         near,
@@ -84,20 +88,15 @@ def predict(
         main,
         frame.coupling,
         next((own.parts for _, own in found if own.parts), None),
-        next((own.quality for _, own in found if own.quality is not None), None),
+        float(sigmoid(log_odds(np.array(qualities)).mean())) if qualities else None,
     )
     return _with_rivals(prediction, hints, readings[1:])
 
 
 def _asked(
-    predictors: Sequence[Predictor],
-    frame: Frame,
-    hints: Hints,
-    finder: Predictor | None = None,
-    readings: Sequence[Reading] = (),
+    predictors: Sequence[Predictor], frame: Frame, hints: Hints, reading: Reading | None = None
 ) -> list[tuple[Predictor, Prediction]]:
-    """Return the predictions of those that make one. The `finder`'s is its first reading."""
-
+    """Return the predictions of those that make one, unless the `reading` holds them already."""
     if hints.box == whole(frame.shape) and not np.any(hints.background):
         # With no background in sight, the backdrop itself would pass for the object.
         hints = replace(
@@ -105,8 +104,8 @@ def _asked(
         )
 
     def ask(predictor: Predictor) -> Prediction | None:
-        if predictor is finder:
-            return readings[0].prediction
+        if reading and predictor.name in reading.predictions:
+            return reading.predictions[predictor.name]
         # By identity, as a user's dataclass has no hash; keeping the predictor keeps that unique.
         _, prepared = frame.remember(id(predictor), lambda: (predictor, predictor.prepare(frame)))
         return predictor.predict(frame, hints, prepared)
@@ -162,8 +161,7 @@ def _with_rivals(
         )
         parts = Parts(parts.regions[np.ix_(*cells)], parts.levels)
     rivals = tuple(
-        (resampled(own.prediction.logit, own.window, window, grid, -SURE), own.share)
-        for own in others
+        (resampled(own.logit, own.window, window, grid, -SURE), own.share) for own in others
     )
     return replace(
         prediction,

@@ -17,6 +17,8 @@ _COUNTS = {2: 1400, 3: 2500}
 _LIMIT_STEP = 4  # by which the cost of a merge may rise in a round: a factor of 1.2
 _LEVEL_SHARE = 0.85  # a level has a few less parts than its count
 _PALETTE_SIZE = 80
+_PALETTE_SAMPLE = 2000
+_GOLDEN = (5**0.5 - 1) / 2
 _FRAGMENTS_PER_REGION = 12
 
 
@@ -36,8 +38,11 @@ def group_sums(groups: NDArray[np.integer], values: Floats, count: int) -> Float
 
 
 def _palette(colours: Floats) -> Floats:
-    """Cluster colours (n, channels) by k-means, started from far-apart ones."""
-    points = colours[:1500]
+    """Cluster the colours of planes (channels, *shape) by k-means, started from far-apart ones."""
+    # From fixed places, so that a changed pixel elsewhere does not move the palette at all.
+    size = colours[0].size
+    places = (np.arange(min(_PALETTE_SAMPLE, size)) * _GOLDEN % 1 * size).astype(np.intp)
+    points = colours.reshape(len(colours), size)[:, places].T
     count = min(_PALETTE_SIZE, len(points))
     # Half follow the colours' density; the other half make sure rare colours get a centre.
     chosen = list(range((count + 1) // 2))
@@ -75,7 +80,7 @@ class Regions:
         self.cell = cell
         squares = self.mean(np.einsum("c...,c...->...", colours, colours))
         self.spread = np.sqrt((squares - (self.colour**2).sum(axis=1)).clip(0))
-        self._describe_colours(fragments, shades)
+        self._describe_colours(_palette(colours), fragments, shades)
         self._link(colours)
 
     @classmethod
@@ -102,8 +107,7 @@ class Regions:
             cells = cells * length + index
         return np.where(outside, self.count, self.labels.take(cells, mode="clip"))
 
-    def _describe_colours(self, fragments: Labels, shades: Floats) -> None:
-        palette = _palette(shades)
+    def _describe_colours(self, palette: Floats, fragments: Labels, shades: Floats) -> None:
         codes = ((palette**2).sum(axis=1) / 2 - shades @ palette.T).argmin(axis=1)
         #: Each cell's nearest palette colour.
         self.codes = codes.take(fragments)

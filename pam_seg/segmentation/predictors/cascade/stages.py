@@ -21,6 +21,13 @@ from pam_seg.segmentation.predictors.perceptrons import Chain
 BOUNDARY_STAGE = 0
 REGION_STAGES = slice(1, 3)
 CELL_STAGES = slice(3, 5)
+_SUREST_IN_VOLUME = 3.5
+
+
+def _strokes_seen(hints: RegionHints) -> np.float32:
+    """Return 0 after clicks, rising to 1 when marks of each class cross many regions."""
+    fewer = min(np.count_nonzero(hints.foreground), np.count_nonzero(hints.background))
+    return np.float32(np.clip((fewer / hints.regions.count - 0.005) / 0.04, 0, 1))
 
 
 @register_predictor
@@ -34,7 +41,8 @@ class Cascade(Chain):
     @property
     def cues(self) -> dict[str, float]:
         """The cues, with the weights from which `fit` starts."""
-        return {"object": 0.4, "object_in_volume": 0.1, "near_clicks": 0.3, "stray_pieces": 0.5}
+        cases = {"object_in_volume": 0.0, "object_by_strokes": 0.3}
+        return {"object": 0.3, **cases, "near_clicks": 0.3, "stray_pieces": 0.5}
 
     def prepare(self, frame: Frame) -> RegionGraph:
         """Find the frame's superpixels, and the likely boundaries between them."""
@@ -74,13 +82,17 @@ class Cascade(Chain):
             logit = interpolate(logit - log_odds(image.grid.mean(given)), frame.shape)
             logit += log_odds(given)
         parts = Parts(regions.labels.astype(np.uint16), np.array(prepared.parts))
-        # Unlike the network, the cascade sees a volume whole, and may deserve more trust there.
-        in_volume = logit if logit.ndim == 3 else np.zeros((1, 1), np.float32)
-        further = {"object_in_volume": in_volume, "near_clicks": push, "stray_pieces": strays}
+        further = {"near_clicks": push, "stray_pieces": strays}
+        # It may deserve other trust where it sees a volume whole, or has strokes to learn from.
+        if logit.ndim == 3:
+            further["object_in_volume"] = logit
+        elif hints.kind == "scribbles":
+            further["object_by_strokes"] = logit * _strokes_seen(region_hints)
         return Prediction(logit, further, parts)
 
     def _sharpened(self, logit: Floats) -> Floats:
-        return logit
+        # It has seen few volumes, and is no surer of them than the network may be.
+        return logit if logit.ndim == 2 else _SUREST_IN_VOLUME * np.tanh(logit / _SUREST_IN_VOLUME)
 
 
 @register_predictor

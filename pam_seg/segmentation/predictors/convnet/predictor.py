@@ -10,7 +10,7 @@ from pam_seg.segmentation.framing import Frame, window_around
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.images.grids import regridded
-from pam_seg.segmentation.images.windows import bounding_window, shape_of, whole
+from pam_seg.segmentation.images.windows import bounding_window, shape_of, union, whole
 from pam_seg.segmentation.images.working import working_grid
 from pam_seg.segmentation.predictors.base import (
     SURE,
@@ -19,11 +19,12 @@ from pam_seg.segmentation.predictors.base import (
     Reading,
     register_predictor,
 )
-from pam_seg.segmentation.predictors.convnet.search import readings
+from pam_seg.segmentation.predictors.candidates import LEAST_SHARE, SAME, View, overlap
+from pam_seg.segmentation.predictors.convnet.box_prior import fills_box
+from pam_seg.segmentation.predictors.convnet.search import among_strokes, readings
 from pam_seg.segmentation.predictors.convnet.sections import Volume
-from pam_seg.segmentation.predictors.convnet.views import SIDE, Plane, View
+from pam_seg.segmentation.predictors.convnet.views import FINE_SIDE, SIDE, Plane
 
-_SECOND_SIDE = 160
 _COARSE_MAP = 40  # cells across; a map with detail beyond this is more than the network can judge
 
 
@@ -34,6 +35,17 @@ def _mean(views: list[View], window: Box, spacing: tuple[float, ...]) -> Predict
     return Prediction(logit, quality=float(np.mean([view.quality for view in views])))
 
 
+def _groups(plane: Plane) -> list[tuple[list[View], float]]:
+    """Return the answers for each reading of the marks, with its chance; the best first."""
+    narrow = readings(plane)
+    if (found := among_strokes(plane, narrow[0][0])) is None:
+        return [([view], share) for view, share in narrow]
+    wide, chance = found
+    others = [([v], (1 - chance) * own) for v, own in narrow if overlap(v, wide[-1]) <= SAME]
+    groups = [(wide, 1 - sum(share for _, share in others)), *others]
+    return sorted((own for own in groups if own[1] > LEAST_SHARE), key=lambda own: -own[1])
+
+
 @register_predictor
 class ConvNet(Predictor):
     """A small convolutional network. It knows shape, scale, and what tends to be one object."""
@@ -42,13 +54,13 @@ class ConvNet(Predictor):
 
     @property
     def cues(self) -> dict[str, float]:
-        """The one cue, with the weight from which `fit` starts."""
-        return {self.name: 0.6}
+        """The cues, with the weights from which `fit` starts."""
+        return {self.name: 0.6, "fills_box": 0.7}
 
-    def search(self, image: CheckedImage, hints: Hints) -> list[Reading]:
+    def search(self, image: CheckedImage, hints: Hints, earlier: list[Reading]) -> list[Reading]:
         """Find what clicks or strokes may mean. Other hints say where the object is."""
         if hints.kind != "scribbles":
-            return []
+            return earlier
         if len(image.shape) == 3:
             volume = Volume(image.pixels, image.spacing, hints)
             box = volume.found()
@@ -56,15 +68,16 @@ class ConvNet(Predictor):
             logit, quality = volume.on(
                 box, window, working_grid(shape_of(window), image.spacing).coarse
             )
-            return [Reading(window, Prediction(logit, quality=quality), 1.0)]
+            return [Reading(window, {self.name: Prediction(logit, quality=quality)}, 1.0)]
         plane = Plane(image.pixels, image.spacing, hints)
-        (best, share), *others = readings(plane)
-        window = plane.around(best.found)
-        views = [best, plane.framed(window, _SECOND_SIDE, mirrored=True)]
-        return [
-            Reading(window, _mean(views, window, image.spacing), share),
-            *(Reading(view.window, Prediction(view.connected()), own) for view, own in others),
-        ]
+        (best, share), *others = _groups(plane)
+        window = union(plane.around(best[-1].found), *(view.window for view in best[:-1]))
+        if len(best) == 1:
+            best = [*best, plane.framed(window, FINE_SIDE, mirrored=True)]
+        found = [(window, _mean(best, window, image.spacing), share)]
+        for (*_, view), own in others:
+            found.append((view.window, Prediction(view.connected(), quality=view.quality), own))
+        return [Reading(place, {self.name: own}, chance) for place, own, chance in found]
 
     def predict(self, frame: Frame, hints: Hints, prepared: Any) -> Prediction:
         """Look at the box, at what a probability map shows, or else at the whole frame."""
@@ -77,9 +90,11 @@ class ConvNet(Predictor):
             logit, quality = volume.on(
                 box or hints.open_window(frame.shape), everything, frame.grid.coarse
             )
-            return Prediction(logit, quality=quality)
+            cells = Hints(box=box).coarsened(frame.grid).box
+            further = {"fills_box": fills_box(logit, cells, quality)} if cells else {}
+            return Prediction(logit, further, quality=quality)
         plane = Plane(frame.pixels, frame.spacing, hints)
-        sides = ((SIDE, False), (_SECOND_SIDE, True))
+        sides = ((SIDE, False), (FINE_SIDE, True))
         if given is not None:
             window = plane.around(bounding_window(given >= min(given.max(), 0.3)) or everything)
             guess = 2 * given[window] - 1

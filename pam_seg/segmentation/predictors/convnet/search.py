@@ -5,21 +5,30 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
-from scipy import ndimage
-from scipy.special import softmax
 
-from pam_seg._util.types import Box, Floats
-from pam_seg.segmentation.images.windows import shape_of, union
+from pam_seg._util.types import Box
+from pam_seg.segmentation.images.windows import bounding_window, grown, shape_of, union
+from pam_seg.segmentation.predictors.candidates import (
+    FEW_MARKS,
+    LEAST_SHARE,
+    SAME,
+    View,
+    area,
+    chances,
+    distinct,
+    overlap,
+    overlaps,
+)
 from pam_seg.segmentation.predictors.convnet.runtime import WEIGHTS
-from pam_seg.segmentation.predictors.convnet.views import Plane, View
-from pam_seg.segmentation.predictors.odds import log_odds
+from pam_seg.segmentation.predictors.convnet.views import FINE_SIDE, Plane
+from pam_seg.segmentation.predictors.odds import log_odds, sigmoid
 
 _LEAST_SIDE = 28  # pixels
 _SCOUTING_SIDE = 96
 _STEP = 2.0
 _MOST_READINGS = 4
-_SAME = 0.7  # the IoU from which two answers are one reading
-_LEAST_SHARE = 0.015
+_STROKE_MARGIN = 0.05
+_MOST_WIDENING = 8  # in area; strokes further off than this say nothing of the object's size
 #: The weights of the `merits` from afar and from near, as scripts/train_search.py fits them.
 MERITS = WEIGHTS.with_suffix(".json")
 
@@ -38,23 +47,6 @@ def ladder(plane: Plane) -> Iterator[Box]:
         yield tuple(slice(int(at), int(at + n)) for at, n in zip(starts, sides, strict=True))
 
 
-def overlap(first: View, second: View) -> float:
-    """Return the IoU of two answers' masks."""
-    small, large = sorted((first, second), key=area)
-    points = np.argwhere(small.mask)[::3] + 0.5
-    corners = [np.array([side.start for side in view.window]) for view in (small, large)]
-    scales = [np.divide(shape_of(view.window), view.mask.shape) for view in (small, large)]
-    cells = np.floor((points * scales[0] + corners[0] - corners[1]) / scales[1]).astype(int)
-    inside = ((cells >= 0) & (cells < large.mask.shape)).all(axis=1)
-    both = area(small) * large.mask[*cells[inside].T].sum() / max(len(points), 1)
-    return float(both / max(area(small) + area(large) - both, 1e-9))
-
-
-def area(view: View) -> float:
-    """Return the size of an answer's mask, in the image's pixels."""
-    return float(view.mask.mean() * np.prod(shape_of(view.window)))
-
-
 def settled(plane: Plane, view: View) -> View:
     """Lay the window round the answer and ask again, until it no longer moves much."""
     for _ in range(3):
@@ -70,7 +62,6 @@ def settled(plane: Plane, view: View) -> View:
 def merits(plane: Plane, view: View) -> dict[str, float]:
     """Return what speaks for an answer being the object that the marks mean."""
     mask, size = view.mask, area(view) + 1
-    depth = ndimage.distance_transform_cdt(np.pad(mask, 1), "taxicab")[1:-1, 1:-1]
     rims = (mask[0], mask[-1], mask[:, 0], mask[:, -1])
     cut_off = sum(
         side.mean() for side, own in zip(rims, plane.rim(view.window), strict=True) if not own
@@ -84,21 +75,14 @@ def merits(plane: Plane, view: View) -> dict[str, float]:
         "most of the image": size / np.prod(plane.shape),
         "share of the view": np.log(mask.mean() + 0.003),
         "cut off": np.sqrt(cut_off),
-        "sharp": np.log(
-            (np.sum(mask & (view.logit > 1.5)) + 1) / (np.sum(view.logit > -1.5) + 1) + 0.1
-        ),
-        "centred on the marks": (depth * view.marks).max() / max(depth.max(), 1),
+        "sharp": view.sharpness,
+        "centred on the marks": view.centring,
     }
 
 
 @cache
 def _weights() -> dict[str, dict[str, float]]:
     return json.loads(MERITS.read_text("utf-8"))
-
-
-def _chances(stage: str, found: list[dict[str, float]]) -> Floats:
-    weights = _weights()[stage]
-    return softmax([sum(weights[name] * own[name] for name in weights) for own in found])
 
 
 def scouted(plane: Plane) -> list[View]:
@@ -108,12 +92,12 @@ def scouted(plane: Plane) -> list[View]:
 
 def shortlist(plane: Plane, scouts: list[View]) -> list[tuple[View, dict[str, float]]]:
     """Look closer at the likeliest distinct answers; return each with its merits."""
-    trust = _chances("afar", [merits(plane, view) for view in scouts])
-    alike = np.array([[overlap(first, second) for first in scouts] for second in scouts])
+    trust = chances(_weights()["afar"], [merits(plane, view) for view in scouts])
+    alike = overlaps(scouts)
     found: list[tuple[View, dict[str, float]]] = []
-    while len(found) < _MOST_READINGS and trust.max() > _LEAST_SHARE:
+    while len(found) < _MOST_READINGS and trust.max() > LEAST_SHARE:
         chosen = int(np.argmax(alike @ trust * (trust > 0)))
-        same = (alike[chosen] > _SAME) | (np.arange(len(scouts)) == chosen)
+        same = (alike[chosen] > SAME) | (np.arange(len(scouts)) == chosen)
         view = settled(plane, scouts[chosen])
         history = {"support": np.log(trust[same].sum()), "steady": overlap(scouts[chosen], view)}
         found.append((view, merits(plane, view) | history))
@@ -124,11 +108,26 @@ def shortlist(plane: Plane, scouts: list[View]) -> list[tuple[View, dict[str, fl
 def readings(plane: Plane) -> list[tuple[View, float]]:
     """Return the distinct objects that the marks may mean, each with its chance; the best first."""
     views, their_merits = zip(*shortlist(plane, scouted(plane)), strict=True)
-    shares = _chances("near", list(their_merits))
-    alike = np.array([[overlap(first, second) for first in views] for second in views])
-    found: dict[int, float] = {}
-    for index in np.argsort(-alike @ shares, stable=True):
-        twin = next((other for other in found if alike[index, other] > _SAME), int(index))
-        found[twin] = found.get(twin, 0.0) + float(shares[index])
-    best, *others = ((views[index], share) for index, share in found.items())
-    return [best, *(other for other in others if other[1] > _LEAST_SHARE)]
+    shares = chances(_weights()["near"], their_merits)
+    return [(views[index], share) for index, share in distinct(overlaps(views), shares)]
+
+
+def among_strokes(plane: Plane, narrow: View) -> tuple[list[View], float] | None:
+    """Look again with the background strokes in sight; return the answers, and their chance.
+
+    People draw those strokes round the whole object, so they tell it from one of its parts.
+    """
+    strokes, inner = plane.hints.background, plane.around(narrow.found)
+    if strokes is None or np.count_nonzero(strokes) <= FEW_MARKS:
+        return None
+    hull = union(bounding_window(strokes) or inner, plane.marked or inner)
+    window = union(inner, grown(hull, _STROKE_MARGIN * np.array(shape_of(hull)), plane.shape))
+    if not 1.05 < np.prod(shape_of(window)) / np.prod(shape_of(inner)) < _MOST_WIDENING:
+        return None
+    window = union(window, plane.around(plane.framed(window).found))
+    wide = plane.framed(window, FINE_SIDE, mirrored=True)
+    window = plane.around(wide.found)
+    guess = np.tanh(wide.on(window, (FINE_SIDE,) * 2) / 2)
+    # The network expects less of a wide view even when it is right.
+    chance = 0.85 * sigmoid(np.array((wide.quality - narrow.quality + 0.22) / 0.06))
+    return [wide, plane.framed(window, FINE_SIDE, guess=guess)], float(chance)

@@ -17,16 +17,17 @@ from pam_seg.segmentation.images.windows import (
     union,
 )
 from pam_seg.segmentation.predictors.base import SURE
+from pam_seg.segmentation.predictors.candidates import View
+from pam_seg.segmentation.predictors.convnet.box_prior import doubt_of
 from pam_seg.segmentation.predictors.convnet.encoding import tightness_at
 from pam_seg.segmentation.predictors.convnet.search import readings
-from pam_seg.segmentation.predictors.convnet.views import Plane, View
+from pam_seg.segmentation.predictors.convnet.views import Plane
 
 _SIDE = 96
 _SLICES = 16  # along each axis
 _DRAWN_SLICES = 6
 _GRID = 80  # the most cells along an axis of the result
 _CAUTION = 0.25  # in a box that was only found, a slice that sees nothing is more often right
-_LEAST_FILL = 0.04
 _SUREST = 2.5  # slices that lead one another agree even when they are wrong
 _SLACK = 0.12  # of a box that was found rather than given
 
@@ -122,15 +123,13 @@ class Volume:
             (guess.T if turn else guess)[max(row - 1, 0) : max(row + 2, 0)] = line
         return guess
 
-    def _in_box(self, axis: int, index: int, box: Box, tight: bool = False) -> Section:
+    def _in_box(self, axis: int, index: int, box: Box) -> Section:
         """Segment a slice of a box, with the key slices that cross it as the guess."""
         plane, sides = self._plane(axis, index), _without(box, axis)
         window = plane.with_margin(sides)
         place = (2 * index + 1 - box[axis].start - box[axis].stop) / shape_of(box)[axis]
         guess = self._lines(axis, index, window)
-        view = plane.view(
-            window, _SIDE, box=sides, tightness=1.0 if tight else tightness_at(place), guess=guess
-        )
+        view = plane.view(window, _SIDE, box=sides, tightness=tightness_at(place), guess=guess)
         return Section(axis, index, view)
 
     def _swept(self, box: Box, caution: float = 0.0) -> Floats:
@@ -151,24 +150,25 @@ class Volume:
         mean = np.average(stacks, axis=0, weights=weights).astype(np.float32)
         return mean + caution * (np.min(stacks, axis=0) - mean)
 
-    def _predict(self, box: Box) -> Floats:
-        """Return the log-odds on a grid that spans `box`."""
-        if self.keys:
-            return self._swept(box, _CAUTION)
-        # A box promises an object: if none shows, ask for the best guess on its middle slices.
-        for tight in (False, True):
-            self.keys = []
-            # Slices along the coarsest axis are the finest, and so come first.
-            for axis in np.argsort(self.spacing, stable=True)[::-1].tolist():
-                self.keys.append(
-                    self._in_box(axis, (box[axis].start + box[axis].stop) // 2, box, tight)
-                )
-            if np.mean((logit := self._swept(box)) > 0) > _LEAST_FILL:
-                break
+    def _quality(self) -> float:
+        return float(np.mean([key.view.quality for key in self.keys]))
+
+    def _in_given_box(self, box: Box) -> Floats:
+        """Follow key slices through the box's middle, as far as they can be trusted."""
+        # Slices along the coarsest axis are the finest, and so come first.
+        for axis in np.argsort(self.spacing, stable=True)[::-1].tolist():
+            self.keys.append(self._in_box(axis, (box[axis].start + box[axis].stop) // 2, box))
+        logit = _saturated(self._swept(box))
+        if doubt := doubt_of(self._quality()):  # the object may well avoid the middle
+            unled = Volume(self.pixels, self.spacing, self.hints)._swept(box)
+            logit += doubt * (_saturated(unled) - logit)
         return logit
 
     def on(self, box: Box, window: Box, shape: tuple[int, ...]) -> tuple[Floats, float]:
         """Segment `box`; return the log-odds over `window`, and the IoU expected of its slices."""
-        logit = _SUREST * np.tanh(self._predict(box) / _SUREST)
-        quality = float(np.mean([key.view.quality for key in self.keys]))
-        return resampled(logit, box, window, shape, -SURE), quality
+        logit = _saturated(self._swept(box, _CAUTION)) if self.keys else self._in_given_box(box)
+        return resampled(logit, box, window, shape, -SURE), self._quality()
+
+
+def _saturated(logit: Floats) -> Floats:
+    return _SUREST * np.tanh(logit / _SUREST)

@@ -1,0 +1,1 @@
+"""Segment Anything 2.1 as a member of the panel. Only `runtime` needs the extra `sam`."""
