@@ -103,6 +103,7 @@ class ConvNet(Predictor):
             return Prediction(found.logit * _coarseness(given[window]), quality=found.quality)
         if box:
             views = [plane.in_box(box, side, mirrored=turn) for side, turn in sides]
+            views.append(plane.refined(plane.around(box), views))
         else:
             views = [plane.framed(everything, side, mirrored=turn) for side, turn in sides]
         return _mean(views, everything, frame.spacing)

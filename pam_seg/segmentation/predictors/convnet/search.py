@@ -126,8 +126,6 @@ def among_strokes(plane: Plane, narrow: View) -> tuple[list[View], float] | None
         return None
     window = union(window, plane.around(plane.framed(window).found))
     wide = plane.framed(window, FINE_SIDE, mirrored=True)
-    window = plane.around(wide.found)
-    guess = np.tanh(wide.on(window, (FINE_SIDE,) * 2) / 2)
     # The network expects less of a wide view even when it is right.
     chance = 0.85 * sigmoid(np.array((wide.quality - narrow.quality + 0.22) / 0.06))
-    return [wide, plane.framed(window, FINE_SIDE, guess=guess)], float(chance)
+    return [wide, plane.refined(plane.around(wide.found), [wide])], float(chance)

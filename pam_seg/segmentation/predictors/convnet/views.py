@@ -97,6 +97,11 @@ class Plane:
         """Return the answer for a window that was laid round an earlier one."""
         return self.view(window, side, box=window, tightness=FRAMED, **options)
 
+    def refined(self, window: Box, views: list[View]) -> View:
+        """Return a closer answer for a window, with the mean of earlier ones as the guess."""
+        logit = np.mean([view.on(window, (FINE_SIDE,) * 2) for view in views], axis=0)
+        return self.framed(window, FINE_SIDE, guess=np.tanh(logit / 2))
+
     def around(self, found: Box) -> Box:
         """Return the window to lay round what was found, and round the foreground marks."""
         return window_around(union(found, self.marked or found), self.spacing, self.shape)
