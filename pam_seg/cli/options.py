@@ -17,7 +17,11 @@ _SEVERAL = "labels", "points", "background_label", "unmarked_label"
 Folder = Annotated[Path, Argument(metavar="FOLDER", help="A folder with images/ and truth/.")]
 ModelFile = Annotated[
     Path | None,
-    Option("--model", metavar="FILE", help="A model from `learn`; by default a shipped one."),
+    Option(
+        "--model",
+        metavar="FILE",
+        help="A model from `learn`, or sam for Segment Anything; by default a small shipped one.",
+    ),
 ]
 Samples = Annotated[
     int,
@@ -52,12 +56,14 @@ IgnoreValue = Annotated[
 
 
 def load_model(path: Path | None) -> "segmentation.Model | None":
-    """Read a model file; the name of a kind of hint stands for its shipped model."""
+    """Read a model file, or else return the shipped model of that name."""
     if path is None:
         return None
-    if str(path) in ("scribbles", "box", "trimap", "probability") and not path.is_file():
-        return segmentation.Model.default(str(path))
-    return segmentation.Model.load(path)
+    if path.exists() and not path.is_dir():
+        return segmentation.Model.load(path)
+    if str(path) not in (names := segmentation.Model.DEFAULTS):
+        raise FileNotFoundError(f"{path} is no model file, nor one of {', '.join(names)}")
+    return segmentation.Model.default(str(path))
 
 
 def _hint(text: str) -> Any:

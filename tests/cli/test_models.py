@@ -1,11 +1,15 @@
 """Models by name, and those that cannot run on this machine."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import pam_seg as ps
+from pam_seg.segmentation.predictors import sam
 
 
 @pytest.mark.parametrize("error", [ImportError, FileNotFoundError])
@@ -35,7 +39,8 @@ def test_what_a_model_lacks_ends_the_command_at_once(run, discs, monkeypatch, co
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ("--model box", "give a hint"),
+        ("--model sam", "give a hint"),
+        ("--boxes boxes.csv --model boxx", "no model file, nor one of scribbles,"),
         ("--boxes boxes.csv --model cued.json", "the cue 'depth'; give it as --cue"),
         ("--boxes boxes.csv --cue depth=truth", "no weight for the cue 'depth'"),
     ],
@@ -44,3 +49,22 @@ def test_what_every_image_lacks_is_said_once(refuse, discs, options, words):
     box = ps.Model.default("box")
     replace(box, weights=box.weights | {"depth[0]": 1, "depth[1]": 1}).save("cued.json")
     assert refuse(f"segment images -o out {options}").count(words) == 1
+
+
+@pytest.mark.parametrize("command", ["segment images -o out --click 24,19", "evaluate . --clicks"])
+def test_sam_without_its_extra_says_what_to_install(refuse, discs, monkeypatch, command):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, f"{sam.__name__}.runtime", raising=False)
+    monkeypatch.delattr(sam, "runtime", raising=False)
+    assert refuse(f"{command} --model sam").endswith("its [sam] extra")
+
+
+def test_each_kind_of_hint_gets_its_variant(run, discs):
+    box = ps.Model.default("box")
+    blind = replace(box, weights=box.weights | {"bias": 1e3})
+    replace(ps.Model.default("scribbles"), variants=(blind,)).save("m.json")
+    command = "segment images/a.png -o out --model m.json --samples 0 --no-overview --resume"
+    for hints, finds in ("--click 20,19", True), ("--boxes boxes.csv", False):
+        run(f"{command} {hints}")
+        assert (np.asarray(Image.open("out/a_mask.png"))[discs["a"]].mean() > 200) == finds
+        assert "up to date" in run(f"{command} {hints}").stdout

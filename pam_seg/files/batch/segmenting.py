@@ -131,21 +131,25 @@ def segment_files(
 
 def _require_suited(inputs: Inputs, model: "segmentation.Model | None") -> None:
     """Say once what every image would lack."""
-    if not inputs.has_hints and (model is None or model.needs_hints):
+    if not inputs.has_hints and (model is None or model.for_kind("automatic").needs_hints):
         raise ValueError(
             "give a hint (`click=`, `scribbles=`, `box=`, `boxes=`, `points=`, `labels=`, "
             "`trimap=`, `foreground=` or `probability=`), or a `model=` that needs none, "
             "which `learn` makes from true masks or from `strokes=`"
         )
-    # The k channels of one file are the cues NAME[0], NAME[1] and so on.
-    needed = {re.sub(r"\[\d+\]$", "", name) for name in (model.user_cues if model else ())}
-    given = {re.sub(r"\[\d+\]$", "", name) for name in inputs.cues or ()}
-    if lacking := sorted(needed - given):
+    given = _cue_files(inputs.cues or ())
+    needs = [_cue_files(own.user_cues) for own in (model, *model.variants)] if model else [set()]
+    if lacking := sorted(set.intersection(*needs) - given):
         raise ValueError(f"the model was learned with the cue {lacking[0]!r}; give it as `cues=`")
-    if surplus := sorted(given - needed):
+    if surplus := sorted(given.difference(*needs)):
         raise ValueError(
             f"the model has no weight for the cue {surplus[0]!r}; `learn` makes a `model=` that has"
         )
+
+
+def _cue_files(cues: Iterable[str]) -> set[str]:
+    """The k channels of one file are the cues NAME[0], NAME[1] and so on."""
+    return {re.sub(r"\[\d+\]$", "", name) for name in cues}
 
 
 def _run(
