@@ -1,4 +1,4 @@
-"""Exact minimum cuts: a compiled solver for grids, and PyMaxflow for other graphs."""
+"""Exact minimum cuts: one compiled solver for grids, and one for any graph."""
 
 import lazy_loader
 

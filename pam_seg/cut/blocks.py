@@ -8,7 +8,7 @@ from pam_seg.cut.lanes import LANES, bits, load
 
 NONE = -1
 # A window is this many words of a set: a multiple of LANES.
-_WINDOW = 128
+_WINDOW = 32
 _SWEEPS_PER_WINDOW = 4
 
 
@@ -30,6 +30,31 @@ def add_lanes(blocks: np.ndarray, pixel: int, lanes: int) -> None:
     block, aligned = pixel >> 4, lanes << (pixel & 15)
     add(blocks, block, aligned & 0xFFFF != 0)
     add(blocks, block + 1, aligned >> 16 != 0)
+
+
+@inline
+def dilate(blocks: np.ndarray, spare: np.ndarray, distance: int) -> None:
+    """Add the blocks `distance` after and before each member. `spare` is a set to work in."""
+    for index in range(len(blocks)):
+        spare[index] = blocks[index]
+    for index in range(len(blocks)):
+        block = 64 * index
+        blocks[index] |= _word_at(spare, block + distance) | _word_at(spare, block - distance)
+
+
+@inline
+def take_all(blocks: np.ndarray, first: int, stop: int, pixels: np.ndarray) -> int:
+    """Empty the set. List the first pixels of its members, from `first` to `stop`; count them."""
+    count = 0
+    for index in range(len(blocks)):
+        word, blocks[index] = blocks[index], 0
+        while word:
+            pixel = (64 * index + _nearest_bit(word, True)) * LANES
+            if first <= pixel < stop:
+                pixels[count] = pixel
+                count += 1
+            word &= word - 1
+    return count
 
 
 @inline
@@ -79,6 +104,15 @@ def _take(blocks: np.ndarray, block: int, forward: bool, low: int, high: int) ->
     bit = _nearest_bit(word, forward)
     blocks[np.uint64(index)] &= ~(1 << bit)
     return 64 * index + bit
+
+
+@inline
+def _word_at(blocks: np.ndarray, block: int) -> int:
+    """Return the 64 bits of a set that start at `block`."""
+    index, bit = block >> 6, block & 63
+    low = blocks[index] if 0 <= index < len(blocks) else 0
+    high = blocks[index + 1] if 0 <= index + 1 < len(blocks) else 0
+    return (low >> bit) & ~(-2 << (63 - bit)) | high << 1 << (63 - bit)
 
 
 @inline

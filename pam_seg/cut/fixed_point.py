@@ -1,16 +1,18 @@
-"""Express an energy in whole units that fit int32, and tell when those are too coarse for it."""
+"""Express an energy in whole units of int32 or int64, and tell when those are too coarse for it."""
 
 import math
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from pam_seg._util.jit import lean_kernel
+from pam_seg._util.types import Floats, Mask
 
-# One pixel's total coupling is at most 2**_COUPLING_BITS units.
-_COUPLING_BITS = 28
+# One pixel's total coupling is at most 2**COUPLING_BITS units, or 2**32 times that in int64.
+COUPLING_BITS = 28
 # A cost beyond that settles its pixel, so clipping it here changes no minimum. Excess then stays
 # within 2.25 * 2**28, and a flow plus the difference of two excesses within int32.
-_DECISIVE = 1.25 * 2**_COUPLING_BITS
+_DECISIVE = 1.25
 # Units are too coarse if over half the weights are this small, or a sixteenth of the costs faint.
 _SMALL_WEIGHT = 2**16
 #: A term under so many units is faint.
@@ -19,18 +21,25 @@ _LEAST_FLOAT = 2.0**-1000
 _LARGEST_EXPONENT = 1023
 
 
-def units_per_one(heaviest: float, n_offsets: int) -> float:
+def held_costs(unary: Floats, foreground: Mask, background: Mask) -> Floats:
+    """Return a copy of `unary` that is infinite wherever a label is held."""
+    costs = unary.copy()
+    np.copyto(costs, -np.inf, where=foreground)
+    np.copyto(costs, np.inf, where=background)
+    return costs
+
+
+def units_per_one(heaviest: float, n_neighbours: int, dtype: DTypeLike) -> float:
     """Return the scale for weights up to `heaviest`: a power of two, which rounds nothing."""
     if heaviest == 0:
         return 2.0**_LARGEST_EXPONENT  # only the costs' signs matter
-    neighbour_bits = (2 * n_offsets - 1).bit_length()
-    exponent = _COUPLING_BITS - neighbour_bits - math.frexp(heaviest)[1]
+    exponent = _coupling_bits(dtype) - (n_neighbours - 1).bit_length() - math.frexp(heaviest)[1]
     return 2.0 ** min(exponent, _LARGEST_EXPONENT)
 
 
 def add_weights(weights: np.ndarray, scale: float, capacity: np.ndarray) -> None:
     """Add ``weights * scale`` to `capacity`. Both hold the same rows; see `Layout.rows`."""
-    _add_units(weights, weights, 0, scale, capacity, capacity.dtype.kind == "i")
+    _add_terms(weights, None, 0, scale, capacity)
 
 
 def judge_weights(capacity: np.ndarray) -> tuple[bool, int]:
@@ -43,23 +52,42 @@ def judge_weights(capacity: np.ndarray) -> tuple[bool, int]:
 
 
 def add_costs(
-    unary: np.ndarray, noise: np.ndarray, sign: int, scale: float, excess: np.ndarray
+    unary: np.ndarray, noise: np.ndarray | None, sign: int, scale: float, excess: np.ndarray
 ) -> tuple[bool, int]:
     """Add ``(unary - sign * noise) * scale`` to `excess`; an infinite unary outweighs any noise.
 
     Returns whether whole units are fine enough for these costs, and how many are faint.
     """
-    undecided, faint, faulty = _add_units(
-        unary, noise, sign, scale, excess, excess.dtype.kind == "i"
-    )
+    undecided, faint, faulty = _add_terms(unary, noise, sign, scale, excess)
     if faulty:
         raise ValueError("the noise holds NaN")
     return 16 * faint <= undecided, faint
 
 
+def _coupling_bits(dtype: DTypeLike) -> int:
+    return COUPLING_BITS + 32 * (dtype == np.int64)
+
+
+def _add_terms(
+    terms: np.ndarray, noise: np.ndarray | None, sign: int, scale: float, totals: np.ndarray
+) -> tuple[int, int, int]:
+    if noise is None:
+        noise, sign = terms, 0
+    terms, noise = terms.view(), noise.view()
+    terms.flags.writeable = noise.flags.writeable = False  # or each kind would be compiled
+    decisive = _DECISIVE * 2 ** _coupling_bits(totals.dtype)
+    return _add_units(terms, noise, sign, scale, decisive, totals, totals.dtype.kind == "i")
+
+
 @lean_kernel
 def _add_units(
-    terms: np.ndarray, noise: np.ndarray, sign: int, scale: float, totals: np.ndarray, whole: bool
+    terms: np.ndarray,
+    noise: np.ndarray,
+    sign: int,
+    scale: float,
+    decisive: float,
+    totals: np.ndarray,
+    whole: bool,
 ) -> tuple[int, int, int]:
     """Add scaled and clipped terms, and count those that are undecided, faint and NaN."""
     undecided = faint = faulty = 0
@@ -68,10 +96,10 @@ def _add_units(
             term = np.float64(terms[row, column])
             term -= sign * np.float64(noise[row, column]) if abs(term) < np.inf else 0.0
             size = abs(term) * scale
-            undecided += (term != 0) & (size < _DECISIVE)
+            undecided += (term != 0) & (size < decisive)
             faint += (term != 0) & (size < FAINT)
             faulty += size != size
-            size = size if size < _DECISIVE else _DECISIVE
+            size = size if size < decisive else decisive
             if whole:
                 size = np.rint(size) if size >= 1 else np.float64(term != 0)  # signs survive
             else:

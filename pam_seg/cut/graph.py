@@ -1,23 +1,28 @@
-"""Minimum cuts of any graph, by PyMaxflow."""
+"""Exact minimum cuts of any graph, for one noise after another."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from pam_seg._util.jit import lean_kernel
 from pam_seg._util.memory import require_memory
+from pam_seg._util.parallel import raise_if_cancelled
 from pam_seg._util.types import Floats, Mask
-from pam_seg.cut.doubt import FLOAT_ERROR, MOST_ERRORS, float_error
+from pam_seg.cut.arcs import Arcs, cut_arcs
 from pam_seg.cut.exact import BYTES_PER_EDGE, settle
+from pam_seg.cut.fixed_point import add_costs, add_weights, held_costs, units_per_one
 
-# A term under this share of the largest keeps too few bits in a sum of float64.
-_FAINT = 2.0**-36
-# Sums of larger terms might overflow.
-_LARGEST = 2.0**980
+# The damping of each sweep of relaxation: for a cut, and towards the flow that many start from.
+_SWEEPS = (1, 1, 1, 2, 2, 2, 3, 3, 3, 1)
+_SHARED_SWEEPS = (5, 5)
+_MOST_SHARED = 128
+_MANTISSA_BITS = 52
 
 
 class GraphSolver:
-    """Minimise ``(unary - noise) . x + sum(weights * (x[i] != x[j]))`` for one noise after another.
+    """Minimise ``(unary - noise) . x + sum(weights * (x[i] != x[j]))``.
+
+    Several threads may call `solve` at once.
 
     Parameters
     ----------
@@ -26,7 +31,9 @@ class GraphSolver:
     weights : (m,) float array
         Finite and non-negative.
     foreground, background : (n,) bool arrays
-        Nodes held at True and at False. Their unaries are not read.
+        Nodes held at True and at False.
+    n_cuts : int
+        How many cuts will follow. With several, the work they have in common is done first.
     """
 
     def __init__(
@@ -36,105 +43,105 @@ class GraphSolver:
         weights: Floats,
         foreground: Mask,
         background: Mask,
+        n_cuts: int = 1,
     ) -> None:
-        try:
-            import maxflow
-        except ImportError as error:
-            raise ImportError(
-                "cutting a GraphEnergy needs PyMaxflow, which has no wheel for some platforms: "
-                "install a C++ compiler, then run `pip install PyMaxflow`"
-            ) from error
-        self._new_graph = maxflow.Graph[float]
-        self._terms = unary, pairs, weights
-        self._foreground = foreground
-        self._free = ~(foreground | background)
-        # An edge to a held node is a unary term of its other end, so no capacity is infinite.
-        pull = background.astype(float) - foreground
-        costs, summed = unary.astype(float), np.abs(unary, dtype=float)
-        with np.errstate(over="ignore", invalid="ignore"):  # `solve` does without such sums
-            for near, far in (pairs.T, pairs.T[::-1]):
-                held = np.flatnonzero(~self._free[far])
-                costs += np.bincount(near[held], weights[held] * pull[far[held]], len(unary))
-                summed += np.bincount(near[held], weights[held], len(unary))
-        self._unary, self._summed = costs[self._free], summed[self._free]
-        self._nodes = np.arange(len(self._unary))
-        tails, heads = pairs.T
-        kept = self._free[tails] & self._free[heads] & (tails != heads) & (weights > 0)
-        numbers = np.cumsum(self._free) - 1
-        self._ends = numbers[tails[kept]], numbers[heads[kept]]
-        self._weights = weights[kept].astype(float)
-        self._extremes = [*_extremes(unary[self._free]), *_extremes(weights)]
+        self._unary = held_costs(unary, foreground, background)
+        free, (tails, heads) = ~(foreground | background), pairs.T
+        kept = (free[tails] | free[heads]) & (tails != heads) & (weights > 0)
+        self._pairs = pairs.astype(np.uint32).compress(kept, axis=0)
+        self._weights = weights[kept].astype(float, copy=False)
+        self._arcs = Arcs.of(len(unary), self._pairs)
+        self._degrees = np.diff(self._arcs.first)
+        heaviest, degree = self._weights.max(initial=0), self._degrees.max(initial=0)
+        self._scale = units_per_one(float(heaviest), int(degree), np.int64)
+        capacity = np.zeros(len(self._weights), np.int64)
+        add_weights(self._weights[None], self._scale, capacity[None])
+        self._start = np.concatenate([capacity.repeat(2), np.zeros(len(unary), np.int64)])
+        if n_cuts > 1:
+            sweeps = _SHARED_SWEEPS * min(n_cuts, _MOST_SHARED) + _SWEEPS
+            self._start, costs = self._relaxed(None, 0, sweeps)
+            self._start[self._pairs.size :] -= costs
 
     @staticmethod
     def bytes_needed(n_nodes: int, n_edges: int) -> tuple[int, int]:
         """Return about how much memory each thread takes, and how much they share."""
-        return 80 * n_nodes + 72 * n_edges, 48 * n_nodes + 48 * n_edges
+        return 56 * n_nodes + 16 * n_edges, 32 * n_nodes + 96 * n_edges
 
     def solve(self, noise: Floats | None = None, sign: int = 1) -> Mask:
         """Return the minimiser with the fewest True nodes, under ``sign * noise``."""
-        labels = self._foreground.copy()
-        lift = np.zeros(len(self._unary)) if noise is None else sign * noise[self._free]
-        if np.isnan(lift).any():
-            raise ValueError("the noise holds NaN")
-        if not len(lift):
-            return labels
-        sizes = [*self._extremes, *_extremes(lift)]
-        largest = max(sizes, default=0)
-        # Where even whole numbers would be rounded, every term counts as faint.
-        faint = _FAINT * largest if _FAINT * largest <= 1 else math.inf
-        if largest > _LARGEST:
-            labels[self._free] = lift == np.inf
-            self._settle(labels, np.isfinite(lift), lift)
-        elif min(sizes, default=0) < faint:
-            labels[self._free], most = self._bracket(lift, faint)
-            self._settle(labels, labels[self._free] != most, lift)
-        else:
-            labels[self._free] = self._graph(self._unary - lift).get_grid_segments(self._nodes)
+        numbers, costs = self._relaxed(noise, sign, _SWEEPS)
+        labels = cut_arcs(self._arcs, numbers)
+        doubtful = self._in_doubt(numbers, costs)
+        if len(nodes := np.flatnonzero(doubtful)):
+            touching = doubtful[self._pairs[:, 0]] | doubtful[self._pairs[:, 1]]
+            n_bytes = BYTES_PER_EDGE * (len(nodes) + np.count_nonzero(touching))
+            require_memory(n_bytes, "a cut with terms of very different sizes")
+            terms = [self._unary[nodes]] + ([] if noise is None else [-sign * noise[nodes]])
+            edges = self._pairs[touching], self._weights[touching]
+            settle(labels, nodes, np.array(terms, float), *edges, math.inf)
         return labels
 
-    def _bracket(self, lift: Floats, faint: float) -> tuple[Mask, Mask]:
-        """Cut twice, with the nodes that have faint terms pushed either way by more than rounding.
+    def _relaxed(
+        self, noise: Floats | None, sign: int, sweeps: tuple[int, ...]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return a rough flow, and the costs in its units."""
+        costs = np.zeros(len(self._unary), np.int64)
+        rows = None if noise is None else np.require(noise, requirements=["C", "A"])[None]
+        add_costs(self._unary[None], rows, sign, self._scale, costs[None])
+        numbers = self._start.copy()
+        room, excess = np.split(numbers, [self._pairs.size])
+        excess += costs
+        for damping in sweeps:
+            raise_if_cancelled()
+            _sweep(self._pairs.reshape(-1), room, excess, damping)
+        return numbers, costs
 
-        Returns the free nodes that are surely foreground, and those that may be.
-        """
-        unary, pairs, weights = self._terms
-        exposed = (unary != 0) & (np.abs(unary) < faint)
-        exposed[pairs[(weights > 0) & (weights < faint)]] = True
-        exposed = exposed[self._free] | ((lift != 0) & (np.abs(lift) < faint))
-        costs = self._unary - lift
-        coupling = sum(np.bincount(end, self._weights, len(lift)) for end in self._ends)
-        push = MOST_ERRORS * float_error(costs, np.asarray(coupling, float))
-        push = exposed * (push + FLOAT_ERROR * self._summed)
-        graph = self._graph(costs + push)
-        least = graph.get_grid_segments(self._nodes)
-        if len(nodes := np.flatnonzero(exposed & ~least)):
-            graph.add_grid_tedges(nodes, 0, 2 * push[nodes])
-            graph.mark_grid_nodes(nodes)
-            graph.maxflow(reuse_trees=True)
-        return least, graph.get_grid_segments(self._nodes)
-
-    def _graph(self, costs: Floats) -> Any:
-        """Return PyMaxflow's graph with its maximum flow."""
-        graph = self._new_graph(len(costs), len(self._weights))
-        graph.add_nodes(len(costs))
-        graph.add_edges(*self._ends, self._weights, self._weights)
-        graph.add_grid_tedges(self._nodes, np.maximum(costs, 0), np.maximum(-costs, 0))
-        graph.maxflow()
-        return graph
-
-    def _settle(self, labels: Mask, doubtful: Mask, lift: Floats) -> None:
-        """Cut those of the free nodes that are `doubtful` again, from their terms as given."""
-        unary, pairs, weights = self._terms
-        if len(nodes := np.flatnonzero(self._free)[doubtful]):
-            touching = np.isin(pairs, nodes).any(axis=1) & (pairs[:, 0] != pairs[:, 1])
-            n_bytes = BYTES_PER_EDGE * (len(nodes) + int(touching.sum()))
-            require_memory(n_bytes, "a cut with terms of very different sizes")
-            terms = np.array([unary[nodes], -lift[doubtful]], float)
-            settle(labels, nodes, terms, pairs[touching], weights[touching].astype(float), math.inf)
+    def _in_doubt(self, numbers: np.ndarray, costs: np.ndarray) -> Mask:
+        """Return the nodes whose labels rounding may have decided; `doubt` gives the argument."""
+        side, queue = np.zeros(len(costs), np.int8), np.empty(len(costs), np.uint32)
+        # Each term is off by a unit, and a cost also by what subtracting the noise rounded.
+        errors = self._degrees + 1 + (np.abs(costs) >> _MANTISSA_BITS)
+        margin = int(errors.sum())
+        while True:
+            _mark_sure(self._arcs, numbers, side, queue, margin)
+            # Only the errors of the nodes still in doubt can matter now.
+            previous, margin = margin, int(errors[side == 0].sum())
+            if not 0 < 2 * margin < previous:
+                return side == 0
 
 
-def _extremes(terms: Floats) -> list[float]:
-    """Return the least and the greatest size of the terms that are finite and not 0, if any."""
-    sizes = np.abs(terms)
-    sizes = sizes[(sizes > 0) & (sizes < np.inf)]
-    return [float(sizes.min()), float(sizes.max())] if len(sizes) else []
+@lean_kernel
+def _sweep(ends: np.ndarray, room: np.ndarray, excess: np.ndarray, damping: int) -> None:
+    """Move ``1 - 2**-damping`` of the difference in excess along each edge, as its room allows."""
+    for edge in range(len(ends) // 2):
+        arc = 2 * edge
+        p, q = ends[arc], ends[arc + 1]
+        here, there, ahead, back = excess[p], excess[q], room[arc], room[arc + 1]
+        moved = max(min(here - there - ((here - there) >> (damping & 63)), ahead), -back)
+        excess[p], excess[q] = here - moved, there + moved
+        room[arc], room[arc + 1] = ahead - moved, back + moved
+
+
+@lean_kernel
+def _mark_sure(
+    arcs: Arcs, numbers: np.ndarray, side: np.ndarray, queue: np.ndarray, margin: int
+) -> None:
+    """Set `side` to -1 or 1 where a deficit or an excess is joined by a path of over `margin`."""
+    first, head, arc = arcs
+    reached = 0
+    for p in range(len(side)):
+        excess = numbers[len(arc) + p]
+        if abs(excess) > margin:
+            side[p] = np.sign(excess)
+        if side[p]:
+            queue[reached] = p
+            reached += 1
+    done = 0
+    while done < reached:
+        p = queue[done]
+        done += 1
+        for slot in range(first[p], first[p + 1]):
+            q = head[slot]
+            if side[q] == 0 and numbers[arc[slot] ^ (side[p] < 0)] > margin:
+                side[q], queue[reached] = side[p], q
+                reached += 1

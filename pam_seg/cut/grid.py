@@ -11,20 +11,21 @@ from pam_seg._util.parallel import computed_once
 from pam_seg._util.types import Floats, Mask
 from pam_seg.cut.doubt import DOUBTFUL, find_doubt, find_float_doubt
 from pam_seg.cut.exact import BYTES_PER_EDGE, settle
-from pam_seg.cut.fixed_point import FAINT, add_costs, add_weights, judge_weights, units_per_one
+from pam_seg.cut.fixed_point import (
+    FAINT,
+    add_costs,
+    add_weights,
+    held_costs,
+    judge_weights,
+    units_per_one,
+)
 from pam_seg.cut.heights import UNREACHED
 from pam_seg.cut.lattice import Offset, edge_ends, edges_touching, off_grid
 from pam_seg.cut.layout import Layout
 from pam_seg.cut.network import Network
 from pam_seg.cut.push_relabel import find_cut
-from pam_seg.cut.relaxation import relax
+from pam_seg.cut.rough import RoughFlows
 
-# The effort and damping of relaxation: from no flow, from the shared flow, and towards that flow
-# for each cut to come. They bear on speed alone.
-_COLD = 64, 4
-_WARM = 18, 2
-_SHARED = 24, 4
-_MOST_SHARED_EFFORT = 2500
 _MOST_THREADS = 1024
 
 
@@ -55,23 +56,23 @@ class GridSolver:
         self._foreground, self._background = foreground, background
         self._terms = unary, edges
         self._layout = layout = Layout(~(foreground | background), edges)
-        costs = unary.copy()
-        np.copyto(costs, -np.inf, where=foreground)
-        np.copyto(costs, np.inf, where=background)
-        self._unary = layout.packed_rows(costs)
+        self._unary = layout.packed_rows(held_costs(unary, foreground, background))
         self._edges = {step: edges[offset] for offset, step in layout.steps.items()}
         heaviest = [
             layout.crop(weights)[edge_ends(layout.shape, step)[0]].max()
             for step, weights in self._edges.items()
         ]
-        self._scale = units_per_one(float(max(heaviest, default=0)), len(heaviest))
+        self._scale = units_per_one(float(max(heaviest, default=0)), 2 * len(heaviest), np.int32)
         self._strides = np.array([abs(layout.stride(step)) for step in self._edges], np.int64)
         self._capacity = self._capacities(np.int32)
         self._weights_fit, self._faint_weights = judge_weights(self._capacity)
         self._workspaces = threading.local()
-        self._start: Network | None = None
-        if n_cuts > 1 and self._weights_fit:
-            self._start = self._relax_without_noise(n_cuts)
+        if self._weights_fit:
+            self._rough = RoughFlows(layout, self._capacity)
+            if n_cuts > 1:
+                network, height = self._workspace()
+                self._add_costs(network, None, 0)
+                self._rough.share(network, height, n_cuts)
 
     @staticmethod
     def bytes_needed(n_pixels: int, n_offsets: int) -> tuple[int, int]:
@@ -88,7 +89,7 @@ class GridSolver:
         if not (self._weights_fit and costs_fit):
             with self._float_turns:
                 return self._solve_in_floats(height, noise, sign)
-        relax(network, *(_COLD if self._start is None else _WARM))
+        self._rough.give(network, height)
         labels = self._cut(network, height)
         n_faint += self._faint_weights
         coarse = self._scale < 1  # even whole numbers were rounded
@@ -154,26 +155,14 @@ class GridSolver:
         excess = self._layout.zeros(capacity.dtype)
         return Network(self._layout.margin, self._strides, capacity, flow, excess)
 
-    def _relax_without_noise(self, n_cuts: int) -> Network:
-        """Return a flow for every cut to start from, with the excess that it alone makes."""
-        network = self._network(self._capacity)
-        self._add_costs(network, None, 0)
-        costs = network.excess.copy()
-        effort, damping = _SHARED
-        relax(network, min(effort * n_cuts, _MOST_SHARED_EFFORT), damping)
-        np.subtract(network.excess, costs, out=network.excess)
-        return network
-
     def _workspace(self) -> tuple[Network, np.ndarray]:
         """Return this thread's network, set to the starting flow, and its heights."""
         if not hasattr(self._workspaces, "arrays"):
             self._workspaces.arrays = self._network(self._capacity), self._layout.zeros(np.int32)
         network, height = self._workspaces.arrays
-        network.flow[...] = 0 if self._start is None else self._start.flow
-        network.excess[...] = 0 if self._start is None else self._start.excess
+        network.excess[...] = 0
         return network, height
 
     def _add_costs(self, network: Network, noise: Floats | None, sign: int) -> tuple[bool, int]:
-        rows = self._unary if noise is None else self._layout.packed_rows(noise)
-        sign = 0 if noise is None else sign
+        rows = None if noise is None else self._layout.packed_rows(noise)
         return add_costs(self._unary, rows, sign, self._scale, self._layout.rows(network.excess))

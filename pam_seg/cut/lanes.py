@@ -122,6 +122,26 @@ def filled(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def converted(_: Any, vector: Any, kind: Any) -> Any:
+    """Return integers as the wider or narrower `kind`, such as ``np.int16``, in which they fit."""
+    result = _Vector(kind.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        convert = builder.sext if kind.dtype.bitwidth > vector.dtype.bitwidth else builder.trunc
+        return convert(values[0], context.get_value_type(result))
+
+    return result(vector, kind), emit
+
+
+def saturated_sum(left: Any, right: Any) -> Any:
+    """Add integers, stopping at the ends of their range."""
+
+
+def saturated_difference(left: Any, right: Any) -> Any:
+    """Subtract integers, stopping at the ends of their range."""
+
+
+@intrinsic
 def even_lanes(_: Any) -> Any:
     """Return the mask of lanes 0, 2, 4 and so on."""
     pattern = [lane % 2 == 0 for lane in range(LANES)]
@@ -135,6 +155,11 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     index = cgutils.unpack_tuple(builder, values[1]) if several else [values[1]]
     first = cgutils.get_item_pointer(context, builder, array_type, array, index)
     return builder.bitcast(first, context.get_value_type(_Vector(array_type.dtype)).as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
 def _shuffle(builder: Any, vector: Any, order: Iterable[int], second: Any = None) -> Any:
@@ -168,6 +193,12 @@ def _instruction(name: str) -> Callable[..., Any]:
     return lambda builder, is_float, *pair: getattr(builder, "f" * is_float + name)(*pair)
 
 
+def _saturating(name: str) -> Callable[..., Any]:
+    return lambda builder, is_float, left, right: _call(
+        builder, f"llvm.{name}.sat.v{LANES}{left.type.element}", left.type, left, right
+    )
+
+
 def _comparison(symbol: str) -> Callable[..., Any]:
     return lambda builder, is_float, *pair: (
         builder.fcmp_ordered(symbol, *pair) if is_float else builder.icmp_signed(symbol, *pair)
@@ -185,6 +216,9 @@ _define(operator.sub, _instruction("sub"))
 _define(operator.mul, _instruction("mul"))
 _define(operator.and_, _instruction("and_"))
 _define(operator.rshift, _instruction("ashr"))
+_define(operator.lshift, _instruction("shl"))
+_define(saturated_sum, _saturating("sadd"))
+_define(saturated_difference, _saturating("ssub"))
 _define(operator.lt, _comparison("<"), _MASK)
 _define(operator.le, _comparison("<="), _MASK)
 _define(operator.gt, _comparison(">"), _MASK)

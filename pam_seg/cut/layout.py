@@ -13,8 +13,6 @@ from pam_seg.cut.lattice import Offset
 _CACHE_LINE = 64
 # A shorter row is not padded to whole vectors, and is traded for a longer axis if there is one.
 _LONG_ROW = 4 * LANES
-# Also the span that a relaxation sweep treats at once, which is slow if shorter.
-_LEAST_MARGIN = 16 * LANES
 
 
 class Layout:
@@ -30,6 +28,8 @@ class Layout:
     ----------
     shape : tuple of int
         That of `crop`'s results.
+    axis_strides : list of int
+        The distance in the flat arrays between neighbours along each axis of the crop.
     steps : dict
         For each offset that joins pixels of the crop, that offset in the crop's order of axes;
         the shortest stride comes first.
@@ -47,6 +47,7 @@ class Layout:
         *outer, width = self.shape
         self._pitch = _whole_vectors(width) if width >= _LONG_ROW else width
         self._padded = (*outer, self._pitch)
+        self.axis_strides = [math.prod(self._padded[axis + 1 :]) for axis in axes]
         steps = {
             offset: tuple(offset[axis] for axis in self._axes)
             for offset in offsets
@@ -54,13 +55,13 @@ class Layout:
         }
         self.steps = dict(sorted(steps.items(), key=lambda item: abs(self.stride(item[1]))))
         longest = max((abs(self.stride(step)) for step in self.steps.values()), default=0)
-        self.margin = max(_whole_vectors(longest + LANES), _LEAST_MARGIN)
+        self.margin = _whole_vectors(longest + LANES)
         # An odd number of vectors keeps the planes of one pixel in different cache sets.
         self.size = (_whole_vectors(math.prod(self._padded)) + 2 * self.margin) | LANES
 
     def stride(self, step: Offset) -> int:
         """Return the distance in the flat arrays between pixels `step` apart."""
-        return sum(move * math.prod(self._padded[axis + 1 :]) for axis, move in enumerate(step))
+        return sum(move * stride for move, stride in zip(step, self.axis_strides, strict=True))
 
     def crop(self, grid: np.ndarray) -> np.ndarray:
         """Return a view of the part of a whole grid that is laid out."""
@@ -76,9 +77,7 @@ class Layout:
 
     def packed_rows(self, grid: np.ndarray) -> np.ndarray:
         """Return a whole grid's crop as contiguous rows, copying only if need be."""
-        rows = np.require(self.crop(grid), requirements=["C", "A"]).reshape(-1, self.shape[-1])
-        rows.flags.writeable = False  # or kernels would compile once for each kind
-        return rows
+        return np.require(self.crop(grid), requirements=["C", "A"]).reshape(-1, self.shape[-1])
 
     def zeros(self, dtype: DTypeLike, *planes: int) -> np.ndarray:
         """Return zeros of shape ``(*planes, size)`` that start on a cache line."""

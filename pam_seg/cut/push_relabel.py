@@ -14,10 +14,10 @@ from pam_seg.cut.pushes import push
 # Blocks visited in one call, between which Ctrl-C is heard.
 _VISITS_PER_CALL = 2**21
 # Pushing works from ever staler heights, so it may cost only so much more than measuring them did.
-_PUSHES_PER_MEASUREMENT = 2
+_PUSHES_PER_MEASUREMENT = 1
 # Excess far from every deficit is seldom needed, so the search widens step by step.
-_FIRST_HORIZON = 8
-_GROWTH_WHILE_BUSY = 1.25
+_FIRST_HORIZON = 20
+_GROWTH_WHILE_BUSY = 1.2
 _GROWTH_WHEN_IDLE = 2
 
 

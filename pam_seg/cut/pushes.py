@@ -31,6 +31,7 @@ def _discharge(network: Network, search: Search, p: int, horizon: int) -> bool:
         lowest = _push_through(network, search, p, 1, level, lowest)
         lowest = _push_through(network, search, p, -1, level, lowest)
     left = held = where(own <= horizon, max(load(network.excess, p), 0), 0)
+    level = max(level, 1)  # a deficit that has just been filled passes the rest on at once
     for k in range(along_rows, len(network.strides)):
         left, lowest = _push_across(network, search, k, p, 1, level, left, lowest)
         left, lowest = _push_across(network, search, k, p, -1, level, left, lowest)

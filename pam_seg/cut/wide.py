@@ -1,6 +1,7 @@
 """Integers wide enough to add floats of any sizes without rounding.
 
-A number is a row of digits, the lowest first. Only the last digit may be negative.
+A number is a row of digits, the lowest first. Only the last digit may be negative. In an array
+of one axis, each entry is a whole number.
 """
 
 import numpy as np
@@ -31,6 +32,9 @@ def wide_sums(values: Floats, rows: np.ndarray, n_rows: int) -> np.ndarray:
 @inline
 def add(numbers: np.ndarray, row: int, other: int, sign: int) -> None:
     """Add `sign` times the number `other` to the number `row`."""
+    if numbers.ndim == 1:
+        numbers[np.uint64(row)] += sign * numbers[np.uint64(other)]
+        return
     carry, last = 0, numbers.shape[1] - 1
     for digit in range(last):
         total = numbers[row, digit] + sign * numbers[other, digit] + carry
@@ -41,6 +45,8 @@ def add(numbers: np.ndarray, row: int, other: int, sign: int) -> None:
 @inline
 def sign_of(numbers: np.ndarray, row: int) -> int:
     """Return -1, 0 or 1."""
+    if numbers.ndim == 1:
+        return np.sign(numbers[np.uint64(row)])
     for digit in range(numbers.shape[1] - 1, -1, -1):
         if numbers[row, digit]:
             return 1 if numbers[row, digit] > 0 else -1
@@ -50,6 +56,8 @@ def sign_of(numbers: np.ndarray, row: int) -> int:
 @inline
 def lesser(numbers: np.ndarray, row: int, other: int) -> int:
     """Return the row that holds the lesser number."""
+    if numbers.ndim == 1:
+        return row if numbers[np.uint64(row)] <= numbers[np.uint64(other)] else other
     for digit in range(numbers.shape[1] - 1, -1, -1):
         if numbers[row, digit] != numbers[other, digit]:
             return row if numbers[row, digit] < numbers[other, digit] else other

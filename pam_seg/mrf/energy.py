@@ -118,7 +118,7 @@ class GridEnergy(Energy):
         return GridEnergy(unary, self.edges, foreground=foreground, background=background)
 
     def to_graph(self) -> "GraphEnergy":
-        """Return the same energy on the flattened grid, to be solved by PyMaxflow."""
+        """Return the same energy on the flattened grid, which the solver for any graph cuts."""
         nodes = np.arange(self.unary.size).reshape(self.shape)
         pairs, weights = [np.empty((0, 2), int)], [np.empty(0)]
         for offset, plane in self.edges.items():

@@ -171,7 +171,7 @@ def _draws(
     entropy = np.random.default_rng(rng).integers(2**32, size=4).tolist()
     firsts = range(0, n_samples, len(signs))
     if workers is None:
-        workers = min(worker_count(None), _useful_workers(energy))
+        workers = min(worker_count(None), 1 + energy.unary.size // _PIXELS_PER_WORKER)
     solver, workers = _prepare(energy, min(worker_count(workers), len(firsts) or 1), n_samples)
 
     def draw(first: int) -> list[T]:
@@ -202,11 +202,6 @@ def signed_sampler(noise: Noise) -> tuple[Sampler, tuple[int, ...]]:
     return noise, (1, -1) if getattr(noise, "symmetric", False) else (1,)
 
 
-def _useful_workers(energy: Energy) -> int:
-    # PyMaxflow, which cuts other graphs, holds the interpreter's lock throughout.
-    return 1 + energy.unary.size // _PIXELS_PER_WORKER if isinstance(energy, GridEnergy) else 1
-
-
 def _prepare(
     energy: Energy, workers: int, n_cuts: int
 ) -> tuple["cut.GridSolver | cut.GraphSolver", int]:
@@ -223,7 +218,7 @@ def _prepare(
         workers = afford(*cut.GridSolver.bytes_needed(size, len(energy.edges)))
         return cut.GridSolver(energy.unary, energy.edges, *held, n_cuts), workers
     workers = afford(*cut.GraphSolver.bytes_needed(size, len(energy.pairs)))
-    return cut.GraphSolver(energy.unary, energy.pairs, energy.weights, *held), workers
+    return cut.GraphSolver(energy.unary, energy.pairs, energy.weights, *held, n_cuts), workers
 
 
 def _require_count(n_samples: int, least: int) -> None:

@@ -1,4 +1,4 @@
-"""The grid solver against enumeration and PyMaxflow."""
+"""The grid solver against enumeration, PyMaxflow and, where that would round, the graph solver."""
 
 import itertools
 
@@ -53,22 +53,22 @@ def test_the_cut_is_the_smallest_minimiser_that_enumeration_finds(energy):
 
 @settings(max_examples=250)
 @given(whole_energies(longest=(600, 90, 20)))
-def test_cuts_equal_those_of_pymaxflow_with_and_without_a_shared_flow(energy):
-    assert np.array_equal(ps.minimize(energy), reference(energy))
+def test_cuts_equal_those_of_pymaxflow_with_and_without_a_shared_flow(pymaxflow, energy):
+    assert np.array_equal(ps.minimize(energy), pymaxflow(energy))
     noise = np.random.default_rng(0).integers(-3, 4, energy.shape).astype(float)
     held = {"foreground": energy.foreground, "background": energy.background}
     solver = GridSolver(energy.unary, energy.edges, **held, n_cuts=8)
     for sign in (1, -1):
         perturbed = ps.GridEnergy(energy.unary - sign * noise, energy.edges, **held)
-        assert np.array_equal(solver.solve(noise, sign), reference(perturbed))
+        assert np.array_equal(solver.solve(noise, sign), pymaxflow(perturbed))
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1e-7, 1, 1e9, 1e300])
-def test_a_photo_is_cut_exactly_at_any_scale(photo, scale):
+def test_a_photo_is_cut_exactly_at_any_scale(pymaxflow, photo, scale):
     unary, edges = photo
     energy = ps.GridEnergy(unary, edges)
     scaled = ps.GridEnergy(unary * scale, {k: w.astype(float) * scale for k, w in edges.items()})
-    assert energy(ps.minimize(scaled)) == pytest.approx(energy(reference(energy)), abs=1e-4)
+    assert energy(ps.minimize(scaled)) == pytest.approx(energy(pymaxflow(energy)), abs=1e-4)
 
 
 @pytest.mark.parametrize("huge", [1e3, 1e6, 1e12, 1e30])
@@ -137,6 +137,7 @@ def test_a_long_winding_path_is_cut_at_its_one_weak_link(turn):
 
 def test_kernels_that_are_paused_often_give_the_same_cut(photo, monkeypatch):
     monkeypatch.setattr("pam_seg.cut.push_relabel._VISITS_PER_CALL", 50)
+    monkeypatch.setattr("pam_seg.cut.relaxation._EDGES_PER_CALL", 50)
     energy = ps.GridEnergy(*photo)
     assert np.array_equal(ps.minimize(energy), reference(energy))
 
@@ -150,8 +151,8 @@ def test_only_the_surroundings_of_the_free_pixels_matter(photo):
     assert np.array_equal(ps.minimize(energy), reference(energy))
 
 
-def test_a_photo_of_several_windows_is_cut_exactly():
+def test_a_photo_of_several_windows_is_cut_exactly(pymaxflow):
     image = data.coffee()
     edges = ps.contrast_edges(image, neighbours=4, contrast=30)
     energy = ps.GridEnergy(np.tanh((130.0 - image[..., 0]) / 50), edges)
-    assert energy(ps.minimize(energy)) == pytest.approx(energy(reference(energy)), abs=1e-3)
+    assert energy(ps.minimize(energy)) == pytest.approx(energy(pymaxflow(energy)), abs=1e-3)

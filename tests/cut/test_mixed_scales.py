@@ -1,7 +1,6 @@
 """Terms of any mix of sizes, against enumeration in exact arithmetic."""
 
 import itertools
-import sys
 import threading
 from fractions import Fraction
 
@@ -26,6 +25,8 @@ MIXES = [
     (1, 1e-7),
     (1, 2.0**100),
 ]
+# Multiples of these are rounded, and tie but for that. Only graphs are promised to tell them apart.
+NEAR_TIES = [(0.1, 0.1), (0.1, 0.7), (1e9 / 3, 0.1)]
 
 
 def smallest_minimum(energy, noise):
@@ -41,10 +42,10 @@ def smallest_minimum(energy, noise):
 
 
 @st.composite
-def mixed_cases(draw):
+def mixed_cases(draw, mixes=MIXES):
     """A small energy and a noise. Each of their three kinds of term has a minority of its own."""
     shape = draw(st.sampled_from([(8,), (2, 4), (3, 3), (2, 2, 2)]))
-    scales = draw(st.sampled_from(MIXES))
+    scales = draw(st.sampled_from(mixes))
     rng = np.random.default_rng(draw(st.integers(0, 2**16)))
 
     def terms(lowest, minority):
@@ -77,7 +78,7 @@ def test_grids_are_cut_exactly(case):
 
 
 @settings(max_examples=150)
-@given(mixed_cases())
+@given(mixed_cases(MIXES + NEAR_TIES))
 def test_graphs_are_cut_exactly(case):
     check(*case, case[0].to_graph())
 
@@ -139,12 +140,6 @@ def test_wide_integers_cut_a_larger_grid_as_the_grid_solver_does(seed, heaviest)
     terms = np.array([graph.unary, np.full(900, 1e-40)])  # it favours the smallest minimum
     settle(labels, np.arange(900), terms, graph.pairs, graph.weights, np.inf)
     assert np.array_equal(labels, ps.minimize(energy).ravel())
-
-
-def test_a_graph_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "maxflow", None)
-    with pytest.raises(ImportError, match="pip install PyMaxflow"):
-        ps.minimize(ps.GraphEnergy([1.0], [], []))
 
 
 def test_the_float64_search_counts_in_the_memory_check(monkeypatch):

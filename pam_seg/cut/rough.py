@@ -1,0 +1,113 @@
+"""Rough flows for the search to start from, found in int16, of which a register holds more."""
+
+from typing import Any
+
+import numpy as np
+
+from pam_seg._util.jit import inline, lean_kernel
+from pam_seg.cut.contest import Worklist
+from pam_seg.cut.fixed_point import COUPLING_BITS
+from pam_seg.cut.lanes import LANES, converted, filled, load, store
+from pam_seg.cut.layout import Layout
+from pam_seg.cut.network import Network
+from pam_seg.cut.relaxation import relax
+
+# The stages of `relax`, which bear on speed alone: from no flow, from the shared flow, and
+# towards that flow for each cut to come.
+_COLD = np.array([(12, 16, 4)] * 5 + [(8, 8, 2)])
+_WARM = np.array([(4, 4, 1)] * 2 + [(6, 8, 2)] + [(8, 8, 3)] * 10 + [(8, 4, 1)])
+_SHARED = np.array([(48, 16, 6)])
+_MOST_SHARED = 128
+_BITS = 15
+_LARGEST = 2**_BITS - 1
+# Weights over so many times the mean are not worth the others' precision.
+_OUTLIER = 4
+_SAMPLED = 61
+
+
+class RoughFlows:
+    """Relax networks that differ only in their costs. Several threads may call `give` at once.
+
+    Parameters
+    ----------
+    layout : Layout
+    capacity : (k, n) int32 array
+    """
+
+    def __init__(self, layout: Layout, capacity: np.ndarray) -> None:
+        self._layout = layout
+        self._shift = _shift_for(capacity)
+        self._capacity = layout.zeros(np.int16, len(capacity))
+        _narrow_capacity(capacity, self._shift, self._capacity)
+        self._start: np.ndarray | None = None
+
+    def share(self, network: Network, scratch: np.ndarray, n_cuts: int) -> None:
+        """Relax at length, for `n_cuts` with similar costs to start from. See `give`."""
+        stages = np.concatenate([*[_SHARED] * min(n_cuts, _MOST_SHARED), _COLD])
+        self._start = self._relaxed(network, scratch, stages)[:, : len(scratch)].copy()
+
+    def give(self, network: Network, scratch: np.ndarray) -> None:
+        """Give a rough flow to a network whose excess is its costs.
+
+        `scratch` is an (n,) int32 array, of which only the margins are kept at 0.
+        """
+        stages = _COLD if self._start is None else _WARM
+        _widen(self._relaxed(network, scratch, stages), self._shift, network)
+
+    def _relaxed(self, network: Network, scratch: np.ndarray, stages: np.ndarray) -> np.ndarray:
+        """Return the flow in int16. Each plane lies in the first half of the network's own."""
+        flow, excess = network.flow.view(np.int16), scratch.view(np.int16)[: len(scratch)]
+        flow[:, : len(scratch)] = 0 if self._start is None else self._start
+        rough = Network(network.margin, network.strides, self._capacity, flow, excess)
+        _narrow_excess(network.excess, self._shift, rough)
+        relax(rough, Worklist.of(self._layout), stages)
+        scratch[: network.margin] = 0
+        return flow
+
+
+def _shift_for(capacity: np.ndarray) -> int:
+    """Return how many bits to drop, so that an ordinary pixel's total coupling fits int16."""
+    some = capacity.reshape(-1)[::_SAMPLED]
+    mean = some.sum(dtype=float) / max(1, np.count_nonzero(some))
+    bits = int(_OUTLIER * mean * 2 * len(capacity)).bit_length()
+    return max(0, min(bits, COUPLING_BITS) - _BITS)
+
+
+@lean_kernel
+def _narrow_capacity(capacity: np.ndarray, shift: int, narrow: np.ndarray) -> None:
+    for k in range(len(capacity)):
+        for p in range(0, capacity.shape[1], LANES):
+            units = (load(capacity, (k, p)) + ((1 << shift) - 1)) >> shift
+            store(narrow, (k, p), converted(min(units, _LARGEST // 2), np.int16))
+
+
+@lean_kernel
+def _narrow_excess(costs: np.ndarray, shift: int, rough: Network) -> None:
+    for p in range(rough.margin, len(costs) - rough.margin, LANES):
+        excess = (load(costs, p) + (1 << shift >> 1)) >> shift
+        for k in range(len(rough.strides)):
+            inflow = load(rough.flow, (k, p - rough.strides[k])) - load(rough.flow, (k, p))
+            excess = excess + converted(inflow, np.int32)
+        store(rough.excess, p, converted(max(min(excess, _LARGEST), -_LARGEST), np.int16))
+
+
+@lean_kernel
+def _widen(rough: np.ndarray, shift: int, network: Network) -> None:
+    margin, size = network.margin, len(network.excess)
+    for p in range(size - margin - LANES, margin - 1, -LANES):
+        excess = load(network.excess, p)
+        for k in range(len(network.strides)):
+            excess = excess + _widened(rough, shift, network, k, p - network.strides[k])
+            flow = _widened(rough, shift, network, k, p)
+            store(network.flow, (k, p), flow)
+            excess = excess - flow
+        store(network.excess, p, excess)
+    for k in range(len(network.strides)):
+        for p in range(0, margin, LANES):
+            store(network.flow, (k, p), filled(0))
+
+
+@inline
+def _widened(rough: np.ndarray, shift: int, network: Network, k: int, p: int) -> Any:
+    flow, capacity = converted(load(rough, (k, p)), np.int32), load(network.capacity, (k, p))
+    return max(min(flow << shift, capacity), capacity * -1)
