@@ -68,11 +68,9 @@ def run_trials(
         with closing(attempt_each(task, items, workers=workers, executor=executor)) as attempts:
             for item, tried in attempts:
                 name, outcome = (_name(*item), tried) if isinstance(tried, Failed) else tried
-                yield (
-                    item[0],
-                    name,
-                    _failure(name, outcome) if isinstance(outcome, Failed) else outcome,
-                )
+                if isinstance(outcome, Failed):
+                    outcome = _failure(name, outcome)
+                yield item[0], name, outcome
 
     def measure_with(chosen: "Model | None", indices: Iterable[int]) -> Iterator[tuple]:
         return attempt_all(partial(measure, Setting(chosen, seed, spare)), indices)
