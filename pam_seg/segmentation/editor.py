@@ -90,7 +90,9 @@ class Editor:
     @property
     def mask(self) -> np.ndarray:
         """The boolean mask under the present hints; empty while the editor is not `ready`."""
-        return self.result(n_samples=0).mask if self.ready else np.zeros(self.shape, bool)
+        if self._cut is None and not self.ready:
+            return np.zeros(self.shape, bool)
+        return self.result(n_samples=0).mask
 
     def result(
         self,

@@ -23,7 +23,7 @@ T = TypeVar("T")
 _MARGIN = 0.3
 _LEAST_MARGIN = 16
 # The colours, cues and energy of one pixel; the solver asks for its own share.
-_BYTES_PER_PIXEL = 100
+_BYTES_PER_PIXEL = 70
 _USUAL_CELLS = 100_000
 # Cells this many pixels wide hide detail that is worth restoring from the pixels' colours.
 _GUIDED_FROM = 1.5

@@ -64,7 +64,7 @@ class RegionNoise:
             for more, departure in zip(
                 _TRUST.difference(rng, len(self.trust)), self.trust, strict=True
             ):
-                cells += more * departure
+                cells += np.float32(more) * departure
         return cells
 
     def _parts(self, rng: np.random.Generator) -> Floats:

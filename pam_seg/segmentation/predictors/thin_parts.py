@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from pam_seg._util.types import Floats
+from pam_seg._util.types import Floats, Mask
 from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.grids import coarse_shape, regridded
+from pam_seg.segmentation.images.morphology import dilated, opened
+from pam_seg.segmentation.images.windows import bounding_window, embedded, grown
 from pam_seg.segmentation.predictors.base import Predictor, register_predictor
 
 _MOST_CELLS = 3_000_000
@@ -17,6 +19,7 @@ _BINS = {1: 32, 2: 16, 3: 10}
 _LEAST_ODDS = 200  # how much commoner a colour must be in the object than outside it
 _MARGIN = 3.0
 _WIDTH = 0.012  # of the frame's side
+_LEAST_LENGTH = 3  # a part has this many times that width in pixels
 
 
 @register_predictor
@@ -44,27 +47,45 @@ class ThinParts(Predictor):
         ):
             return nothing
         shape = coarse_shape(frame.shape, frame.spacing, _MOST_CELLS)
-        planes, codes = frame.colours[-3:], np.zeros(shape, np.int16)
-        bins = _BINS[len(planes)]
-        for plane in (regridded(plane, shape) for plane in planes):
-            low, high = plane.min(), plane.max()
-            codes = codes * bins + ((plane - low) * (bins / (high - low + 1e-3))).astype(np.int16)
-        belief = regridded(belief, shape)
-        inner, outer = (
-            (np.bincount(codes[sure], minlength=bins ** len(planes)) + spare) / max(sure.sum(), 1)
-            for sure, spare in ((belief > 2, 0), (belief < -2, 1))
-        )
-        found, width = (inner > _LEAST_ODDS * outer)[codes], max(int(_WIDTH * max(shape)), 2) | 1
-        body = ndimage.maximum_filter(ndimage.minimum_filter(belief > 0, width), width)
+        belief, width = regridded(belief, shape), max(int(_WIDTH * max(shape)), 2) | 1
+        found = _of_own_colour([regridded(plane, shape) for plane in frame.colours[-3:]], belief)
+        body = opened(belief > 0, width // 2)
         # Along the outline such pixels are only the outline's own doubt.
-        beyond = found & ~ndimage.maximum_filter(body, 2 * width + 1)
-        if not beyond.any():
+        beyond = found & ~dilated(body, width)
+        if np.count_nonzero(beyond) < _LEAST_LENGTH * width:
             return nothing
-        pieces, count = ndimage.label(found | body, np.ones((3, 3)))
-        joined = np.zeros(count + 1, bool)
-        joined[pieces[body]] = True
-        parts = ndimage.label(found & ~body & joined[pieces], np.ones((3, 3)))[0]
-        thin = ndimage.uniform_filter(found.astype(np.float32), 2 * width + 1) < 0.5
-        long = np.bincount(parts[beyond & thin], minlength=parts.max() + 1) >= 3 * width
-        long[0] = False
-        return {self.name: (long[parts] & (thin | ~beyond)) * (_MARGIN - belief.clip(None, 0))}
+        window = grown(bounding_window(found | body) or (), width, shape)
+        parts = _long_parts(found[window], body[window], beyond[window], width)
+        if not parts.any():
+            return nothing
+        lift = parts * (_MARGIN - belief[window].clip(None, 0))
+        return {self.name: embedded(lift, window, shape)}
+
+
+def _of_own_colour(planes: list[Floats], belief: Floats) -> Mask:
+    """Return the pixels whose colour is far commoner in the object than outside it."""
+    bins, codes = _BINS[len(planes)], np.zeros(belief.shape, np.int16)
+    for plane in planes:
+        low, high = plane.min(), plane.max()
+        codes *= bins
+        codes += ((plane - low) * (bins / (high - low + 1e-3))).astype(np.int16)
+    inner, outer = (
+        (np.bincount(own, minlength=bins ** len(planes)) + spare) / max(len(own), 1)
+        for own, spare in ((codes[belief > 2], 0), (codes[belief < -2], 1))
+    )
+    return (inner > _LEAST_ODDS * outer).take(codes)
+
+
+def _long_parts(found: Mask, body: Mask, beyond: Mask, width: int) -> Mask:
+    """Return what is `found` and thin, joins the `body`, and reaches well `beyond` it."""
+    pieces, count = ndimage.label(found | body, np.ones((3, 3)))
+    joined = np.zeros(count + 1, bool)
+    joined[pieces[body]] = True
+    attached = found & ~body & joined.take(pieces)
+    if np.count_nonzero(attached & beyond) < _LEAST_LENGTH * width:
+        return np.zeros_like(found)
+    parts, count = ndimage.label(attached, np.ones((3, 3)))
+    thin = ndimage.uniform_filter(found.astype(np.float32), 2 * width + 1) < 0.5
+    long = np.bincount(parts[beyond & thin], minlength=count + 1) >= _LEAST_LENGTH * width
+    long[0] = False
+    return long.take(parts) & (thin | ~beyond)
