@@ -91,12 +91,14 @@ def to_rgb(plane: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
 
 def pooled(mask: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """Resize a boolean plane so that no True pixel is lost."""
-    for axis in (1, 0):
+    mask = np.ascontiguousarray(mask)  # or each `take` would copy it
+    for axis in (0, 1):
         starts = np.arange(shape[axis]) * mask.shape[axis] // shape[axis]
-        if shape[axis] >= mask.shape[axis]:
-            mask = mask.take(starts, axis)
-        else:
-            mask = np.logical_or.reduceat(mask, starts, axis)
+        lasts = np.maximum(np.append(starts[1:], mask.shape[axis]) - 1, starts)
+        fewer = mask.take(starts, axis)
+        for step in range(1, (lasts - starts).max() + 1):  # far quicker than `reduceat`
+            fewer |= mask.take(np.minimum(starts + step, lasts), axis)
+        mask = fewer
     return mask
 
 
