@@ -112,12 +112,15 @@ class Segmentation:
 
     @property
     def noise(self) -> NoiseOverImage:
-        """The noise under which `energy` was sampled."""
+        """The noise under which `energy` was sampled: by exact cuts, unless `staged`."""
         return NoiseOverImage(self._noise, self.window, self.mask.shape)
 
     @property
     def staged(self) -> bool:
-        """Whether the window is so large that samples are cut on cells, and then refined."""
+        """Whether samples are cut on cells and then refined, as those of a large window are.
+
+        They then approximate the exact cuts of `energy` under the same draws of `noise`.
+        """
         return self._stages is not None
 
     def _draws(
