@@ -82,7 +82,9 @@ def _detach_missing(frame: Frame, edges: Mapping[Offset, Floats]) -> None:
     if (missing := frame.part.missing) is not None:
         for offset, weights in edges.items():
             here, there = edge_ends(frame.shape, offset)
-            weights[..., *here] *= ~(missing[here] | missing[there])
+            attached = np.ones(frame.shape, bool)
+            attached[here] = ~(missing[here] | missing[there])
+            weights *= attached
 
 
 def _constraints(prediction: PanelPrediction) -> dict:

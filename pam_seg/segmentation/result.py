@@ -129,7 +129,8 @@ class Segmentation:
         options: dict[str, Any] = {"rng": seed, "workers": workers, "progress": progress}
         if self._stages is None:
             return iter_samples(self._energy, n_samples, noise=self._noise, **options)
-        return staged_samples(self._energy, self._stages, n_samples, noise=self._noise, **options)
+        terms = self._energy, self.mask[self.window], self._stages
+        return staged_samples(*terms, n_samples, noise=self._noise, **options)
 
     def sampled(
         self,

@@ -51,6 +51,17 @@ def test_marks_smaller_than_a_cell_hold(large):
     assert not large.probability[large.energy.background].any()
 
 
+def test_many_small_objects_are_kept_as_well_as_by_exact_cuts():
+    rng = np.random.default_rng(0)
+    truth = ndimage.distance_transform_edt(rng.random((800, 800)) > 0.0016) <= 5
+    given = 0.02 + 0.96 * ndimage.gaussian_filter(truth.astype(float), 0.7)
+    result = ps.segment(truth + rng.normal(0, 0.15, truth.shape), probability=given, n_samples=6)
+    assert result.staged
+    exact = ps.marginals(result.energy, 6, noise=result.noise, rng=0)
+    assert result.probability[truth].mean() > exact[truth].mean() - 0.015
+    assert np.square(result.probability - truth).mean() < 1.2 * np.square(exact - truth).mean()
+
+
 def test_an_ordinary_image_is_not_staged(make_scene):
     scene = make_scene((480, 640))
     assert not ps.segment(scene.image, box=scene.box, n_samples=0).staged
@@ -91,14 +102,15 @@ def test_each_cut_is_refined_under_its_own_noise(rivals):
     if rivals:  # no longer drawn in pairs
         noise = replace(noise, rivals=(np.full(grid, 90, np.float32),), shares=(0.5, 0.5))
     options = {"noise": noise, "rng": 2, "workers": 2}
-    samples = list(staged.staged_samples(uncoupled, Coarsening(shape, grid), 5, **options))
+    terms = uncoupled, ps.minimize(uncoupled), Coarsening(shape, grid)
+    samples = list(staged.staged_samples(*terms, 5, **options))
     assert (samples != ps.sample(uncoupled, 5, **options)).mean() < 0.001
 
 
 def test_the_cells_keep_the_ratio_of_an_outline_to_an_area():
     edges = dict.fromkeys(ps.mrf.neighbour_offsets(3), 1.5)
     energy = ps.GridEnergy(np.full((24, 24, 12), -0.3), edges)
-    cells = staged.coarsened(energy, Coarsening(energy.shape, (6, 12, 12)))
+    cells = staged.coarsened(energy, ps.minimize(energy), Coarsening(energy.shape, (6, 12, 12)))
     block = np.zeros(cells.shape, bool)
     block[1:4, 2:9, 5:8] = True
     assert 8 * cells(block) == pytest.approx(energy(block.repeat(4, 0).repeat(2, 1)), rel=1e-5)

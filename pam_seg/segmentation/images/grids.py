@@ -138,6 +138,11 @@ class Coarsening:
         pairs = zip(self.fine, self.coarse, strict=True)
         return [(2 * np.arange(pixels) + 1) * cells // (2 * pixels) for pixels, cells in pairs]
 
+    def cells_of(self, pixels: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Return the flat index of the cell in which each pixel lies, given its own."""
+        places = zip(self._cells(), np.unravel_index(pixels, self.fine), strict=True)
+        return np.ravel_multi_index([cells[along] for cells, along in places], self.coarse)
+
     def mean(self, values: NDArray[Any]) -> Floats:
         """Average an array of the fine shape over each cell."""
         if self.fine == self.coarse:

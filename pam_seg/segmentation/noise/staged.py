@@ -17,6 +17,7 @@ from pam_seg._util.memory import affordable_workers
 from pam_seg._util.parallel import ordered_map, worker_count
 from pam_seg._util.progress import Progress, track
 from pam_seg._util.types import Floats, Mask
+from pam_seg.cut import Offset, edge_ends
 from pam_seg.mrf import GridEnergy, iter_samples
 from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.images.grids import Coarsening, Steps, centres, interpolate, steps_to
@@ -24,7 +25,7 @@ from pam_seg.segmentation.noise.regions import RegionNoise
 
 _LEAST_PIXELS_PER_CELL = 3  # with fewer, stages save little
 _MARGIN = 0.2  # the log-odds by which each cell is made to favour the label that the cut gave it
-_MOST_PENDING = 4096
+_MOST_PENDING = 4096  # pixels that wait for a second look; more cost another pass
 _BYTES_PER_PIXEL = 8  # of each worker: the half-enlarged noise, and the samples that wait
 
 
@@ -34,22 +35,32 @@ def staging_grid(frame: Frame) -> Coarsening | None:
     return frame.grid if worth else None
 
 
-def coarsened(energy: GridEnergy, grid: Coarsening) -> GridEnergy:
-    """Return an energy on the cells, per pixel. A cell is held if most of its pixels are."""
-    sides = np.divide(grid.fine, grid.coarse)
-    # An outline crosses one of the edges that lie in a row through a cell.
-    edges = {
-        offset: grid.mean(weights) / np.float32(sides[np.flatnonzero(offset)].mean())
-        for offset, weights in energy.edges.items()
-    }
+def coarsened(energy: GridEnergy, mask: Mask, grid: Coarsening) -> GridEnergy:
+    """Return an energy on the cells, per pixel, given the `mask` that minimises it."""
+    edges = {offset: _cell_weights(own, offset, mask, grid) for offset, own in energy.edges.items()}
     foreground, background = grid.mean(energy.foreground), grid.mean(energy.background)
     return GridEnergy(
         grid.mean(energy.unary), edges, foreground=foreground > 0.5, background=background > 0.5
     )
 
 
+def _cell_weights(weights: Floats, offset: Offset, mask: Mask, grid: Coarsening) -> Floats:
+    """Return the mean weight in each cell or, where the mask's outline passes, that along it.
+
+    An outline follows weak edges. The plain mean would overprice it, and small objects would go.
+    """
+    (here, there), crossed = edge_ends(mask.shape, offset), np.zeros(mask.shape, bool)
+    np.not_equal(mask[here], mask[there], out=crossed[here])
+    outline, means = np.flatnonzero(crossed), grid.mean(weights)
+    cells, cell_of_edge = np.unique(grid.cells_of(outline), return_inverse=True)
+    means.put(cells, np.bincount(cell_of_edge, weights.take(outline)) / np.bincount(cell_of_edge))
+    # Of the edges that lie in a row through a cell, an outline crosses only one.
+    return means / np.float32(np.divide(grid.fine, grid.coarse)[np.flatnonzero(offset)].mean())
+
+
 def staged_samples(
     energy: GridEnergy,
+    mask: Mask,
     grid: Coarsening,
     n_samples: int,
     *,
@@ -59,7 +70,7 @@ def staged_samples(
     progress: Progress = None,
 ) -> Generator[Mask, None, None]:
     """Yield a sample in stages for each draw of the noise that `iter_samples` would make."""
-    cells, refine = coarsened(energy, grid), _Refiner(energy)
+    cells, refine = coarsened(energy, mask, grid), _Refiner(energy)
     free, recorder = ~(cells.foreground | cells.background), _Recorder(noise)
     each = _BYTES_PER_PIXEL * energy.unary.size
     workers = affordable_workers(worker_count(workers), each, 0, f"samples of shape {energy.shape}")
@@ -110,7 +121,7 @@ class _Refiner:
         lines = self.free.reshape(self.shape[0], -1)
         ends = [lines.argmax(axis=1), lines.shape[1] - lines[:, ::-1].argmax(axis=1)]
         #: Where the free pixels of each line start and stop.
-        self.spans = np.stack(ends, axis=1) * lines.any(axis=1)[:, None]
+        self.spans = np.stack(ends, axis=1) * lines.any(axis=1, keepdims=True)
 
     def __call__(self, noise: Floats) -> Mask:
         lines = interpolate(noise, (len(noise), *self.shape[1:])).reshape(len(noise), -1)
@@ -209,14 +220,14 @@ def _descend(
 @inline
 def _on_grid(z: int, place: int, sides: NDArray[np.intp], offsets: NDArray[np.intp]) -> int:
     """Return a bit for each offset that leads from a place in line `z` to another pixel."""
-    (y, x), present = divmod(place, sides[2]), 0
+    (y, x), present = divmod(place, sides[2]), np.intp(0)
     for k in range(len(offsets)):
         present |= (
             (np.uint64(z + offsets[k, 0]) < np.uint64(sides[0]))
             & (np.uint64(y + offsets[k, 1]) < np.uint64(sides[1]))
             & (np.uint64(x + offsets[k, 2]) < np.uint64(sides[2]))
         ) << k
-    return present
+    return int(present)
 
 
 @inline
