@@ -64,8 +64,7 @@ def _in_window(
             raise ValueError(f"{hints_path} marks several objects; add --napari to open it")
         output.print_note(f"Going on from the hints in {folder}")
         hints = hints if inputs.has_hints else saved.hints()
-    seen: dict[str, Any] = {"cues": image.cues, "spacing": image.spacing, "channel_axis": -1}
-    editor = segmentation.Editor(image.pixels, **hints.keywords(), model=model, **seen)
+    editor = segmentation.Editor(image.pixels, **hints.keywords(), model=model, **image.keywords())
     if saved is not None and inputs.has_hints:
         editor.set_hints(saved.hints())  # as an edit, so that undo brings back the options' hints
 

@@ -37,8 +37,10 @@ _VOLUME_KEYS = "\nup, down: slice     a: axis     i, o: the box's first and last
 class Screen:
     """Draws the state of the annotation window; it decides nothing."""
 
-    def __init__(self, figure: Figure, image: np.ndarray, view: Viewport) -> None:
-        self._figure, self._image, self._view = figure, image, view
+    def __init__(
+        self, figure: Figure, image: np.ndarray, missing: np.ndarray | None, view: Viewport
+    ) -> None:
+        self._figure, self._image, self._missing, self._view = figure, image, missing, view
         self._limits = look.value_range(image)
         is_volume = view.axis is not None
         bottom = 0.18 if is_volume else 0.11
@@ -58,7 +60,7 @@ class Screen:
             self.slider.vline.set_visible(False)
         figure.text(0.015, 0.015, _KEYS + _VOLUME_KEYS * is_volume, size=9, color=look.FAINT_INK)
         self.status = figure.text(
-            0.015, bottom - (0.1 if is_volume else 0.055), "", parse_math=False
+            0.015, bottom - (0.1 if is_volume else 0.055), "", parse_math=False, wrap=True
         )
 
         # The pointer's traces are blitted over a copy of the rest, so that painting keeps up.
@@ -84,6 +86,8 @@ class Screen:
             axes.apply_aspect()
         width, height = (max(1, round(side)) for side in self.axes[0].bbox.size)
         left = panels.photo(plane.of(self._image), self._limits, (width, height))
+        if self._missing is not None:
+            left = panels.without_missing(left, plane.of(self._missing))
         right = left.point(lambda level: 190 + level // 4)
         left = panels.hinted(left, hints, plane, view.shape)
         if mask is not None:

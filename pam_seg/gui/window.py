@@ -72,7 +72,8 @@ class AnnotationWindow:
     ) -> None:
         self._figure, self._editor, self._hints = figure, editor, editor.hints
         self.view = Viewport(editor.shape, editor.segmenter.spacing)
-        self.screen = Screen(figure, editor.segmenter.image, self.view)
+        image = editor.segmenter.checked
+        self.screen = Screen(figure, image.pixels, image.missing, self.view)
         solver = TheseObjects(editor.segmenter, n_samples)
         self.controller = Controller(Markup.of(self._hints, editor.shape), solver, store, unit)
         self._tool, self._radius = "f", max(0.5, round(max(editor.shape) / 160))

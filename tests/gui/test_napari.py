@@ -152,6 +152,16 @@ def test_each_image_of_a_folder_keeps_its_own_spacing(panel):
     assert panel.bench.session.image.spacing == (3, 3)
 
 
+def test_missing_pixels_are_covered_and_do_not_set_the_contrast(panel, write_discs):
+    image = 100.0 + write_discs.truth
+    image[:4] = np.nan
+    np.save("a.npy", image)
+    layers = start(panel, "a.npy")
+    np.testing.assert_array_equal(layers["missing"].data, np.isnan(image))
+    assert list(layers["a.npy"].contrast_limits) == [100, 101]
+    assert "missing" not in start(panel, write_discs("a.png"))
+
+
 def test_the_mode_and_the_model_are_chosen_in_the_panel(panel, write_discs, monkeypatch):
     start(panel, write_discs("a.png"))
     ps.Model.default("box").save("box.json")

@@ -7,8 +7,10 @@ import pytest
 from matplotlib.backend_bases import KeyEvent, MouseEvent
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import ImageColor
 
 import pam_seg as ps
+from pam_seg.plots import look
 from pam_seg.segmentation import load_hints, save_hints
 
 DISC = np.hypot(*(np.indices((30, 40)) - np.reshape([15, 20], (2, 1, 1)))) < 9
@@ -151,3 +153,12 @@ def test_volumes_are_painted_slice_by_slice(tmp_path):
     assert user.on_disk("foreground") == [[15, 4, 20]]
     assert user.on_disk("background") == [[2, 3, 20]]
     user.window.finish()
+
+
+def test_missing_pixels_are_shown_as_missing(tmp_path):
+    image = IMAGE.copy()
+    image[:10] = np.nan
+    picture = User(tmp_path, image).window.screen.axes[0].images[0].get_array()
+    is_blank = (picture == ImageColor.getrgb(look.MISSING)).all(axis=-1)
+    assert is_blank.mean() == pytest.approx(1 / 3, abs=0.02)
+    assert is_blank[0].all()

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from napari.layers import Image
+from napari.layers import Image, Labels
+from napari.utils.colormaps import DirectLabelColormap
 
 from pam_seg import files
 from pam_seg._util.attempts import EXPECTED_ERRORS
@@ -32,8 +33,11 @@ def spacing_of(layer: Image) -> tuple[tuple[float, ...], str | None]:
     return tuple(np.abs(layer.scale).tolist()), unit if unit in METRES else None
 
 
-def add_image(viewer: Any, image: "files.ImageFile") -> list[Image]:
-    """Show an image as one layer, or one for each channel. A scan is turned upright."""
+def add_image(viewer: Any, image: "files.ImageFile") -> list[Any]:
+    """Show an image as one layer, or one for each channel, and then one for any missing pixels.
+
+    A scan is turned upright.
+    """
     ndim, pixels = len(image.shape), image.colours
     spacing = image.spacing or (1.0,) * ndim
     # Mirrored where an axis runs against the way in which it is viewed.
@@ -51,11 +55,23 @@ def add_image(viewer: Any, image: "files.ImageFile") -> list[Image]:
         names = [f"{image.path.name} [{channel}]" for channel in range(pixels.shape[-1])]
         colours = ["red", "green", "blue"] if len(names) == 3 else None
         layers = viewer.add_image(pixels, channel_axis=-1, name=names, colormap=colours, **options)
-    if image.missing is None:
-        for channel, layer in enumerate(layer for layer in layers if not layer.rgb):
-            layer.contrast_limits = look.value_range(pixels[..., channel, np.newaxis])
+    missing = image.missing
+    known = pixels if missing is None else pixels[~missing]
+    for channel, layer in enumerate(layer for layer in layers if not layer.rgb):
+        layer.contrast_limits = look.value_range(known[..., channel, np.newaxis])
+    if missing is not None:
+        layers.append(_add_missing(viewer, missing, placement(layers[0])))
     look_along(viewer, image, look.slicing_axis(image.shape, spacing) if ndim == 3 else None)
     return layers
+
+
+def _add_missing(viewer: Any, missing: np.ndarray, place: dict[str, Any]) -> Labels:
+    """Cover missing pixels, which would otherwise look like the darkest or the brightest."""
+    colours = DirectLabelColormap(color_dict={1: look.MISSING, None: "transparent"})
+    layer = Labels(missing.view(np.uint8), name="missing", colormap=colours, opacity=1, **place)
+    viewer.add_layer(layer)
+    layer.editable = False
+    return layer
 
 
 def look_along(viewer: Any, image: "files.ImageFile", axis: int | None) -> None:
