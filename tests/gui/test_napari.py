@@ -162,6 +162,18 @@ def test_missing_pixels_are_covered_and_do_not_set_the_contrast(panel, write_dis
     assert "missing" not in start(panel, write_discs("a.png"))
 
 
+def test_sam_is_offered_and_a_lack_of_torch_is_shown(panel, write_discs, monkeypatch):
+    for package in "torch", "transformers":
+        monkeypatch.setitem(sys.modules, package, None)
+    layers = start(panel, write_discs("a.png"))
+    layers["boxes"].add_rectangles(corners(4, 4, 28, 28))
+    for index, works in (1, False), (0, True):
+        panel.models.setCurrentIndex(index)
+        panel.models.activated.emit(index)
+        assert settle(panel)["mask"].data.any() == works
+        assert ("sam" in panel.status.text()) != works
+
+
 def test_the_mode_and_the_model_are_chosen_in_the_panel(panel, write_discs, monkeypatch):
     start(panel, write_discs("a.png"))
     ps.Model.default("box").save("box.json")

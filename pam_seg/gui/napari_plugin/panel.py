@@ -32,8 +32,8 @@ class Panel(QtWidgets.QWidget):
         self._listed: tuple[Session | None, Objects | None] = None, None
         self.images, self.mode, self.models = (QtWidgets.QComboBox() for _ in range(3))
         self.mode.addItems(_MODES)
-        self.models.addItem("Default model")
-        self._models: list[Model | None] = [None]
+        self.models.addItems(["Default model", "sam (Segment Anything)"])
+        self._models: list[Model | None] = [None, Model.default("sam")]
         self.drawing, self.measures, self.status = (_text() for _ in range(3))
         self.table = _table()
 

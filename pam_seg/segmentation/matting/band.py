@@ -18,6 +18,7 @@ LEAST_REACH = 6
 _REACH_INWARDS = 0.25  # as a share of the reach outwards
 _BEYOND = 0.1  # the nearness below which hair is rare
 _DOUBTFUL = 0.05  # a share of the samples
+_FURTHER = 0.08  # as a share of the reach outwards
 _ROUNDS = 3
 _PURE_DEPTH = 4  # pixels nearer to the edge hardly count towards their side's colours
 _LEAST_WEIGHT = 0.002
@@ -73,7 +74,12 @@ class Band:
         self._doubt = np.minimum(doubt, 0.5) / 2 * self._nearness
         self._mixing = _HAIRS_AT_FIRST * self._nearness**2
         near = (nearness > 0) & ~fixed
-        doubtful = near & mask & (doubt > _DOUBTFUL)
+        doubtful = mask & (doubt > _DOUBTFUL)
+        # A wrong part goes on beyond where samples doubt it. The edge itself is always in doubt.
+        doubtful |= ndimage.maximum_filter(
+            doubtful & (depth > _PURE_DEPTH), 2 * int(_FURTHER * reach) + 1
+        )
+        doubtful &= near & mask
         trust = np.minimum(depth / _PURE_DEPTH, 1) ** 4 * (depth > 1.5) * ~doubtful
         trust, sides = trust.clip(_LEAST_WEIGHT), np.stack([~mask, mask])
         # Foliage that lies beyond any hair goes on up to the edge, and must not pass for hair.
