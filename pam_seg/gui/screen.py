@@ -62,6 +62,7 @@ class Screen:
         self.status = figure.text(
             0.015, bottom - (0.1 if is_volume else 0.055), "", parse_math=False, wrap=True
         )
+        self.status.set_backgroundcolor(look.PAPER)  # A long message runs over the colour bar.
 
         # The pointer's traces are blitted over a copy of the rest, so that painting keeps up.
         self._path = self.axes[0].plot([], [], solid_capstyle="round", animated=True)[0]

@@ -163,8 +163,7 @@ def test_missing_pixels_are_covered_and_do_not_set_the_contrast(panel, write_dis
 
 
 def test_sam_is_offered_and_a_lack_of_torch_is_shown(panel, write_discs, monkeypatch):
-    for package in "torch", "transformers":
-        monkeypatch.setitem(sys.modules, package, None)
+    monkeypatch.setitem(sys.modules, "torch", None)
     layers = start(panel, write_discs("a.png"))
     layers["boxes"].add_rectangles(corners(4, 4, 28, 28))
     for index, works in (1, False), (0, True):
