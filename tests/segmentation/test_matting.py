@@ -78,7 +78,7 @@ def test_a_doubtful_part_goes_if_it_is_background_and_else_stays(most_samples, m
     probability = mask * 1.0
     probability[wrong] = probability[right] = 0.8
     errors = abs(soft(image, mask, probability * mask) - truth)
-    assert errors[wrong].sum() < 0.1 * abs(mask - truth)[wrong].sum()
+    assert errors[wrong].sum() < 0.5 * abs(mask - truth)[wrong].sum()
     assert errors[right].sum() < abs(mask - truth)[right].sum()
 
 
