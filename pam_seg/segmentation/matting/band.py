@@ -32,7 +32,7 @@ _LEAST_SPREAD = 0.1  # along less of the edge, they are a detail of the backgrou
 _GAP = 3  # the band bridges twice as many steps between stray pixels
 _BATCH = 2**15  # pixels whose arrays stay in the cache
 
-Places = tuple[np.ndarray, ...]  # rows and columns
+Places = tuple[np.ndarray, np.ndarray]  # rows and columns
 
 
 class Seen(NamedTuple):
@@ -113,7 +113,7 @@ class Band:
         astray = np.zeros_like(mask)
         alpha, precision = np.zeros((2, *mask.shape), np.float32)
         for at in _batches(searched | edge):
-            inside, place = mask[at], tuple(places[:, *at])
+            inside, place = mask[at], (places[0][at], places[1][at])
             (outer, mixed, inner), found = self._explain(planes[:, *at], place, inside, edge[at])
             telling = found.precision > np.where(inside, _TELLING_INSIDE, _TELLING)
             astray[at] = telling & (np.where(inside, inner, outer) < 0.5)

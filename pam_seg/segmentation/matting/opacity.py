@@ -77,7 +77,7 @@ def _in_window(image: np.ndarray, mask: Mask, probability: np.ndarray, fixed: Ma
 def _hardened(alpha: Floats, mask: Mask, probability: np.ndarray) -> Floats:
     """Return 0 or 1. A few changes that no sample shares are more likely wrong than right."""
     changed = np.abs(alpha - mask) > _DECISIVE
-    if np.count_nonzero(changed) < _FEW * max(np.count_nonzero(edge_of(mask)), 100):
+    if np.count_nonzero(changed) < _FEW * max(int(edge_of(mask).sum()), 100):
         changed &= probability != mask
     return (mask ^ changed).astype(np.float32)
 
