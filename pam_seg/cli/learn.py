@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
@@ -50,7 +50,7 @@ def learn(
     """Learn a model from images and their true masks, or a few strokes.
 
     Give hints of the kind that you will give to `segment`. Without hints the model is fully
-    automatic. A plot of the moment gaps goes beside the model.
+    automatic. With true masks, a plot of the moment gaps goes beside the model.
     """
     if strokes is None and len(given) > 1:
         raise BadParameter("give one folder with images/ and truth/, or images with --strokes")
@@ -85,18 +85,21 @@ def learn(
             executor=executor,
             progress=output.progress(every_stage=True),
         )
-    assert model.history is not None  # Only a loaded model has none.
-    figure = plots.moment_gaps(model.history, list(model.weights))
-    outputs.write({path.name: model.save, plot.name: figure.savefig}, source)
+    writers: dict[str, Any] = {path.name: model.save}
+    if model.history is not None:  # Strokes match no moments, and nor does a lone hinted image.
+        writers[plot.name] = plots.moment_gaps(model.history, list(model.weights)).savefig
+    outputs.write(writers, source)
     if as_json:
         facts = {"kind": model.kind, "converged": model.converged, "weights": dict(model.weights)}
         counts = {"examples": len(found.examples), "failures": list(map(asdict, found.failures))}
-        output.print_json({"model": path, "plot": plot} | facts | counts)
+        output.print_json({"model": path, "plot": model.history and plot} | facts | counts)
     else:
-        output.print_table(["cue", "weight"], [(n, f"{w:.4f}") for n, w in model.weights.items()])
+        if model.history is not None:
+            rows = [(name, f"{weight:.4f}") for name, weight in model.weights.items()]
+            output.print_table(["cue", "weight"], rows)
         examples = f"{len(found.examples)} example{'s' * (len(found.examples) > 1)}"
         output.print_line(f"Learned from {examples}; kind: {model.kind}.")
-        output.print_line(f"Wrote {path} and {plot}.")
+        output.print_line(f"Wrote {path} and {plot}." if model.history else f"Wrote {path}.")
     if not model.converged:
         output.print_note(
             "Learning has not converged: the samples' features still differ from the truth's. "

@@ -1,5 +1,7 @@
 """Train a pixel classifier, on a tile of each example at a time."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pam_seg._util.blas import single_threaded
@@ -48,11 +50,16 @@ def _survey(source: ExampleSource) -> Survey:
     return Survey.of(load_example(source).checked)
 
 
+def surveyed_exposure(sources: Sequence[ExampleSource], pool: Pool) -> Exposure:
+    """Return the scale of values of some examples."""
+    surveyed = sources[:: len(sources) // _SURVEYS + 1]
+    return Exposure.of(pool.map(_survey, surveyed, "Surveying the exposure"))
+
+
 def train_classifier(
     examples: TrainingSet, rng: np.random.Generator, pool: Pool
 ) -> PixelClassifier:
     """Train a classifier on examples without hints."""
     recipes = [Recipe(3, True, 4, 0.1)] * PixelClassifier.N_STAGES
-    surveyed = examples.sources[:: len(examples.sources) // _SURVEYS + 1]
-    exposure = Exposure.of(pool.map(_survey, surveyed, "Surveying the exposure"))
+    exposure = surveyed_exposure(examples.sources, pool)
     return train_chain(PixelClassifier(exposure=exposure), recipes, _rows_of, examples, rng, pool)

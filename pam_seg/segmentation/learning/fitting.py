@@ -21,6 +21,8 @@ from pam_seg.segmentation.learning.cases import cases_of
 from pam_seg.segmentation.learning.classifier_training import train_classifier
 from pam_seg.segmentation.learning.pool import Pool
 from pam_seg.segmentation.learning.stages import FOLDS, TrainingSet
+from pam_seg.segmentation.learning.sparseness import KnownExtent, are_strokes
+from pam_seg.segmentation.learning.stroke_training import stroke_model
 from pam_seg.segmentation.model import Model
 from pam_seg.segmentation.noise.models import NoiseModel
 from pam_seg.segmentation.predictors.base import Predictor
@@ -38,6 +40,7 @@ class _Summary(NamedTuple):
     channels: int
     cues: tuple[str, ...]
     classes: tuple[bool, bool]
+    extent: KnownExtent
 
 
 def _summary(item: tuple[int, ExampleSource]) -> _Summary:
@@ -48,7 +51,8 @@ def _summary(item: tuple[int, ExampleSource]) -> _Summary:
         raise ValueError(f"{name} has hints, but none shows the foreground")
     known = truth[~example.ignore]
     classes = bool(known.any()), not known.all()
-    return _Summary(name, kind, truth.ndim, example.image.shape[-1], tuple(example.cues), classes)
+    layout = truth.ndim, example.image.shape[-1], tuple(example.cues)
+    return _Summary(name, kind, *layout, classes, KnownExtent.of(example))
 
 
 def _common_kind(summaries: list[_Summary]) -> Kind:
@@ -106,6 +110,7 @@ def fit(
     ----------
     examples : iterable of Example, or of functions that return one
         All with the same kind of hints; without any, they train a fully automatic model.
+        If only strokes of their truth are known (`Example.from_strokes`), that takes about a second.
         Functions are called when needed, so memory stays bounded for any number of them.
     base : Model, optional
         Keep this model's predictors, and learn only the weights and the noise. With a shipped model
@@ -132,12 +137,17 @@ def fit(
     kind, first = _common_kind(summaries), summaries[0]
     numbers = {name: n for n, name in enumerate(dict.fromkeys(s.name for s in summaries))}
     images = [numbers[summary.name] for summary in summaries]
+    strokes = kind == "automatic" and are_strokes([summary.extent for summary in summaries])
 
-    if base is None and kind == "automatic" and len(numbers) == 1:
-        sources = [partial(_fold_of, source, fold) for fold in range(FOLDS) for source in sources]
-        images = [fold for fold in range(FOLDS) for _ in images]
-
-    start = base or _trained(TrainingSet(sources, images), kind, first, generator, pool)
+    if base is not None:
+        start = base
+    elif strokes:
+        start = stroke_model(sources, first.ndim, first.channels, generator, pool)
+    else:
+        if kind == "automatic" and len(numbers) == 1:
+            sources = [partial(_fold_of, own, fold) for fold in range(FOLDS) for own in sources]
+            images = [fold for fold in range(FOLDS) for _ in images]
+        start = _trained(TrainingSet(sources, images), kind, first, generator, pool)
     panel, added = start.predictors, tuple(predictors)
     # A new classifier brings its own bias; a second would only follow the few largest errors.
     biased = BIAS in start.weights or base or added or first.cues
@@ -146,7 +156,9 @@ def fit(
     model = replace(
         start, predictors=panel + added, weights=weights, noise=start.noise.updated({}, {})
     )
-    if base is None and max(images) == 0:
+    if strokes and base is None and not added:
+        return model
+    if base is None and max(images) == 0 and not strokes:
         return model  # what was trained on the only image cannot be calibrated on it
 
     (generator,) = generator.spawn(1)
@@ -160,7 +172,11 @@ def fit(
     tiles = -(-_TILES // len(chosen))
     jobs = [(sources[i], unseen[images[i] % FOLDS], tiles, int(i)) for i in chosen]
     found = pool.map(cases_of, jobs, "Predicting held-out examples")
-    return calibrated(model, [case for cases in found for case in cases], generator, pool)
+    fitted = calibrated(model, [case for cases in found for case in cases], generator, pool)
+    if strokes:  # they say nothing of edges, nor of the errors where nobody painted
+        edges = {name: model.weights[name] for name in EDGE_CUES}
+        return replace(fitted, weights=fitted.weights | edges, noise=model.noise)
+    return fitted
 
 
 def _fold_of(source: ExampleSource, fold: int) -> Example:

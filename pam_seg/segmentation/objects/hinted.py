@@ -33,6 +33,8 @@ from pam_seg.segmentation.objects.sharing import Claim, shares
 from pam_seg.segmentation.result import Segmentation
 from pam_seg.segmentation.segmenter import Segmenter
 
+# Each object's marks are arrays of the size of what it is cut in, so a larger image is cropped.
+_MOST_PIXELS = 2**21
 # Marks do not tell how far an object reaches: it is first sought this many pixels to either side.
 _FIRST_REACH = {2: 512, 3: 96}
 _BOX_MARGIN = 32  # pixels, beyond the box's own size: more than any model looks at
@@ -58,7 +60,7 @@ def segment_objects(
     """Segment several objects, and measure each with intervals.
 
     Each object is a cut of its own, in which the marks of the others are background. A pixel that
-    two cuts hold goes to the object whose hint is nearer.
+    two cuts hold goes to the object with the better evidence for it.
 
     Parameters
     ----------
@@ -112,8 +114,8 @@ def segment_objects(
         if (kept := cuts.trimmed()) is None:
             return None
         reach = union(hints.extents[number - 1], kept.window)
-        remoteness = hints.remoteness(number, reach, checked.spacing)
-        return Claim(kept, remoteness[within(kept.window, reach)])
+        remoteness = hints.remoteness(number, reach, checked.spacing)[within(kept.window, reach)]
+        return Claim.of(kept, -result._energy.unary[within(kept.window, cuts.window)], remoteness)
 
     with closing(ordered_map(claim, range(1, count + 1), workers=cores)) as claims:
         every = list(track(claims, count, "Segmenting objects", progress))
@@ -124,19 +126,25 @@ def segment_objects(
 def _cut(
     image: CheckedImage, hints: ObjectHints, number: int, model: Model | None
 ) -> tuple[Segmentation, Box]:
-    """Cut an object in a crop, which grows until it holds the object with room to spare."""
+    """Cut an object in the whole image, or in a crop that grows until it has room to spare.
+
+    A predictor may keep what it made of the whole image, and so serve every object with that.
+    """
     extent, shape = hints.extents[number - 1], image.shape
     steps = np.divide(image.spacing, min(image.spacing))
     least = _FIRST_REACH[len(shape)] / steps if hints.box_of(number) is None else _BOX_MARGIN
     reach = np.add(shape_of(extent), least)
+    if hints.marks is None or hints.marks.size <= _MOST_PIXELS:
+        reach = np.array(shape)
     while True:
         crop = grown(extent, reach, shape)
+        part = image if crop == whole(shape) else image.part(crop)
         try:
-            result = Segmenter(image.part(crop), model=model).cut(hints.of_object(number, crop))
+            result = Segmenter(part, model=model).cut(hints.of_object(number, crop))
         except ValueError as error:
             raise ValueError(f"object {hints.labels[number - 1]}: {error}") from None
         tight = bounding_window(result.mask[result.window])
-        if tight is None or crop == whole(shape):
+        if tight is None or part is image:
             return result, crop
         found = placed(placed(tight, result.window), crop)
         if union(grown(found, np.array(shape_of(found)) // 4 + _ROOM, shape), crop) == crop:

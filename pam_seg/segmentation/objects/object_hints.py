@@ -121,11 +121,14 @@ class ObjectHints:
         return Hints(inner if inner.any() else None, outer if outer.any() else None)
 
     def remoteness(self, number: int, window: Box, spacing: tuple[float, ...]) -> Floats:
-        """Return how weak an object's claim is to each pixel of a window that holds its marks."""
+        """Return how far each pixel of a window is from an object's hints, as a log-odds against.
+
+        The window must hold the object's marks.
+        """
         if self.boxes is None:
             assert self.marks is not None
             away = ndimage.distance_transform_edt(self.marks[window] != number, spacing)
-            return away.astype(np.float32)
+            return np.log1p(away / min(spacing), dtype=np.float32)
         # As if each box were a Gaussian: the nearer middle wins, and so does a box within a box.
         box = self.boxes[number - 1] or window
         weakness = np.float32(np.log(shape_of(box)).sum())

@@ -55,6 +55,23 @@ class Ensemble:
         """Return the part of the ensemble that predicts an example of `fold` afresh."""
         return Ensemble((self.members[fold % len(self.members)],))
 
+    def state(self) -> list[Any]:
+        """Return the members, of layers, each ``[weights, biases]``."""
+
+        def numbers(array: Floats) -> list[Any]:
+            return array.astype(str).astype(float).tolist()  # the fewest digits that keep every bit
+
+        return [[list(map(numbers, layer)) for layer in member.layers] for member in self.members]
+
+    @classmethod
+    def from_state(cls, state: Any) -> "Ensemble":
+        """Return the ensemble with this `state`."""
+
+        def member(layers: Any) -> Perceptron:
+            return Perceptron(tuple((np.array(w, "f4"), np.array(b, "f4")) for w, b in layers))
+
+        return cls(tuple(map(member, state)))
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Chain(Predictor):
@@ -73,13 +90,7 @@ class Chain(Predictor):
 
     @computed_once
     def _numbers(self) -> list[Any]:
-        def numbers(array: Floats) -> list[Any]:
-            return array.astype(str).astype(float).tolist()  # the fewest digits that keep every bit
-
-        return [
-            [[list(map(numbers, layer)) for layer in member.layers] for member in stage.members]
-            for stage in self.stages
-        ]
+        return [stage.state() for stage in self.stages]
 
     def state(self) -> Any:
         """Return the stages, of members, of layers, each ``[weights, biases]``."""
@@ -88,13 +99,9 @@ class Chain(Predictor):
     @classmethod
     def from_state(cls, state: Any) -> Self:
         """Return the chain with this `state`."""
-
-        def member(layers: Any) -> Perceptron:
-            return Perceptron(tuple((np.array(w, "f4"), np.array(b, "f4")) for w, b in layers))
-
         if len(state) != cls.N_STAGES:
             raise ValueError(f"its {cls.name} has {len(state)} stages, not {cls.N_STAGES}")
-        return cls(tuple(Ensemble(tuple(map(member, members))) for members in state))
+        return cls(tuple(map(Ensemble.from_state, state)))
 
 
 def train_perceptron(

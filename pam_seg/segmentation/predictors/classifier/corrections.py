@@ -7,9 +7,26 @@ from pam_seg._util.types import Floats, Mask
 from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.windows import grown, shape_of
+from pam_seg.segmentation.predictors.base import Prediction, Predictor
+
+STROKE_WEIGHT = 3.0
 
 _LEAST_REACH = 24  # of the finest pixels
 _MAX_STROKES = 300  # more pieces than this are a pattern, not strokes
+
+
+class Correctable(Predictor):
+    """A predictor that needs no hints, as `prepare` gives its log-odds. Strokes correct it."""
+
+    @property
+    def cues(self) -> dict[str, float]:
+        """The cues, with the weights from which `fit` starts."""
+        return {"object": 1.0, "near_strokes": STROKE_WEIGHT}
+
+    def predict(self, frame: Frame, hints: Hints, prepared: Floats) -> Prediction:
+        """Return what was prepared, but have no opinion where a stroke shows it to be wrong."""
+        near = near_strokes(frame, hints, prepared)
+        return Prediction(prepared * (1 - np.abs(near)), {"near_strokes": near})
 
 
 def near_strokes(frame: Frame, hints: Hints, logit: Floats) -> Floats:

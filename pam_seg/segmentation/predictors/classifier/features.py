@@ -20,13 +20,13 @@ def _slope(values: Floats, axis: int, cell: NDArray[np.float64]) -> Floats:
     return np.gradient(values, axis=axis) / np.float32(cell[axis])
 
 
-def _describe(plane: Floats, core: Box, cell: NDArray[np.float64]) -> Named:
+def describe(plane: Floats, core: Box, cell: NDArray[np.float64], scales: int = 5) -> Named:
     """Yield brightness, edge, ridge and texture measures of the `core`, in no direction."""
     yield "value", plane[core]
     axes, near = range(plane.ndim), grown(core, 2, plane.shape)
     inner = within(core, near)
     smooth, finer, reached = plane, plane, 0.0
-    for sigma in _SIGMAS:
+    for sigma in _SIGMAS[:scales]:
         step = np.sqrt(sigma**2 - reached**2) / cell
         smooth, reached = ndimage.gaussian_filter(smooth, step, truncate=3), sigma
         slopes = [sigma * _slope(smooth[near], axis, cell) for axis in axes]
@@ -60,5 +60,5 @@ def pixel_features(
     layers = [*planes[:, *wide], *([] if logit is None else [sigmoid(logit[wide])])]
     cell = np.divide(spacing, min(spacing))
     return np.array(
-        [part.ravel() for layer in layers for _, part in _describe(layer, core, cell)], np.float32
+        [part.ravel() for layer in layers for _, part in describe(layer, core, cell)], np.float32
     )

@@ -13,17 +13,15 @@ from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.images.colours import range_of, scaled
 from pam_seg.segmentation.predictors.base import Prediction, register_predictor
-from pam_seg.segmentation.predictors.classifier.corrections import near_strokes
+from pam_seg.segmentation.predictors.classifier.corrections import STROKE_WEIGHT, Correctable
 from pam_seg.segmentation.predictors.classifier.exposure import Exposure, Survey
 from pam_seg.segmentation.predictors.classifier.features import TILE, pixel_features, with_halo
 from pam_seg.segmentation.predictors.perceptrons import Chain
 
-_STROKE_WEIGHT = 3.0
-
 
 @register_predictor
 @dataclass(frozen=True, eq=False, repr=False)
-class PixelClassifier(Chain):
+class PixelClassifier(Chain, Correctable):
     """The first stage sees the image; the second also sees the first one's probabilities."""
 
     name = "pixel_classifier"
@@ -32,11 +30,6 @@ class PixelClassifier(Chain):
 
     #: Without one, each image is stretched to its own range.
     exposure: Exposure | None = None
-
-    @property
-    def cues(self) -> dict[str, float]:
-        """The cues, with the weights from which `fit` starts."""
-        return {"object": 1.0, "near_strokes": _STROKE_WEIGHT}
 
     def planes(self, image: CheckedImage, window: Box) -> Floats:
         """Return a window of an image as planes (channels, *shape) on the trained scale."""
@@ -66,11 +59,6 @@ class PixelClassifier(Chain):
         logit = self.logit(self.planes(frame.whole, wide), frame.spacing)
         return None if logit is None else logit[core]
 
-    def predict(self, frame: Frame, hints: Hints, prepared: Floats) -> Prediction:
-        """Return what was prepared, but have no opinion where a stroke shows it to be wrong."""
-        near = near_strokes(frame, hints, prepared)
-        return Prediction(prepared * (1 - np.abs(near)), {"near_strokes": near})
-
     def state(self) -> Any:
         """Return the stages and the exposure."""
         return {"stages": super().state(), "exposure": self.exposure and self.exposure.state()}
@@ -96,7 +84,7 @@ class FirstPixelClassifier(PixelClassifier):
     def predict(self, frame: Frame, hints: Hints, prepared: Floats) -> Prediction:
         """Return what was prepared, as the marks mend it."""
         found = super().predict(frame, hints, prepared)
-        return Prediction(found.logit + _STROKE_WEIGHT * found.further["near_strokes"])
+        return Prediction(found.logit + STROKE_WEIGHT * found.further["near_strokes"])
 
     def state(self) -> Any:
         """Return the stages."""

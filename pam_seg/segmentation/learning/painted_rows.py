@@ -1,0 +1,128 @@
+"""The features of painted pixels. Recent ones are kept, so learning again as one paints is quick."""
+
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from pam_seg._util.types import Floats
+from pam_seg.segmentation.example import Example
+from pam_seg.segmentation.images.colours import Range
+from pam_seg.segmentation.images.windows import embedded, shape_of, whole
+from pam_seg.segmentation.predictors.classifier.strokes.sections import (
+    Description,
+    Planes,
+    sections,
+)
+
+T = TypeVar("T")
+
+BACKGROUND, FOREGROUND, UNPAINTED = range(3)
+
+_ROWS = (600, 600, 1200)  # of each kind, from one section
+_PIECE = 64  # pixels; a longer stroke counts as several
+_KEPT_BYTES = 200 * 2**20
+
+_kept: OrderedDict[bytes, Any] = OrderedDict()
+_lock = threading.Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class PaintedRows:
+    """Groups of features (rows, n) of some pixels, the `kinds` of those, and their `strokes`."""
+
+    fine: list[Floats]
+    deep: list[Floats]
+    kinds: NDArray[np.int8]
+    #: A number that the pixels of one piece of a stroke share.
+    strokes: NDArray[np.intp]
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the features take."""
+        return sum(group.nbytes for group in (*self.fine, *self.deep))
+
+    def __getitem__(self, rows: NDArray[Any]) -> "PaintedRows":
+        fine, deep = ([group[rows] for group in groups] for groups in (self.fine, self.deep))
+        return PaintedRows(fine, deep, self.kinds[rows], self.strokes[rows])
+
+    @classmethod
+    def joined(cls, parts: list["PaintedRows"]) -> "PaintedRows":
+        """Return the rows of several sections as one set, keeping their strokes apart."""
+        fine = [np.concatenate(own) for own in zip(*(part.fine for part in parts), strict=True)]
+        deep = [np.concatenate(own) for own in zip(*(part.deep for part in parts), strict=True)]
+        firsts = np.cumsum([0, *(part.strokes.max(initial=0) + 1 for part in parts[:-1])])
+        strokes = [part.strokes + first for part, first in zip(parts, firsts, strict=True)]
+        return cls(fine, deep, np.concatenate([p.kinds for p in parts]), np.concatenate(strokes))
+
+    def thinned(self, most: float, rng: np.random.Generator) -> "PaintedRows":
+        """Return at most so many rows of each painted kind, and twice as many unpainted ones."""
+        return self[_drawn(self.kinds, self.strokes, (most, most, 2 * most), rng)]
+
+
+def painted_rows(example: Example, scale: Range, most: float) -> list[PaintedRows]:
+    """Return the rows of each painted section of an example: about `most` of a class in all."""
+    image, found = example.checked, []
+    every = sections(image, whole(image.shape))
+    painted = [own for own in every if not example.ignore[own.plane][own.core].all()]
+    for number, section in enumerate(painted):
+        planes = Planes.of(image, section, scale)
+        truth, unknown = (own[section.plane][section.core] for own in (example.truth, example.ignore))
+        kinds = np.where(unknown, UNPAINTED, truth).astype(np.int8)
+        if image.missing is not None:
+            kinds[image.missing[section.plane][section.core]] = -1
+        kinds = embedded(kinds, section.inner, shape_of(section.wide), fill=-1)
+        key = _digest(*planes)
+        rows = _remembered(key + _digest(kinds), partial(_rows_of, planes, key, kinds))
+        found.append(rows.thinned(max(most / len(painted), 8), np.random.default_rng(number)))
+    return found
+
+
+def _rows_of(planes: Planes, key: bytes, kinds: NDArray[np.int8]) -> PaintedRows:
+    rng, numbers = np.random.default_rng(0), np.zeros(kinds.shape, np.intp)
+    for kind in (BACKGROUND, FOREGROUND):
+        numbers += ndimage.label(kinds == kind, np.ones((3, 3)))[0]
+    pixels = np.union1d(np.flatnonzero(numbers), rng.integers(kinds.size, size=_ROWS[UNPAINTED]))
+    points, own = np.array(np.unravel_index(pixels, kinds.shape)), kinds.take(pixels)
+    names = np.array([own + 1, numbers.take(pixels), *(points // _PIECE * (own != UNPAINTED))])
+    strokes = np.unique(np.ravel_multi_index(tuple(names), names.max(1) + 1), return_inverse=True)[1]
+    chosen = _drawn(own, strokes, _ROWS, rng)
+    description = _remembered(key, partial(Description.of, planes))
+    features = description.fine_at(points[:, chosen]), description.deep_at(points[:, chosen])
+    return PaintedRows(*features, own[chosen], strokes[chosen])
+
+
+def _drawn(
+    kinds: NDArray[Any], strokes: NDArray[Any], most: tuple[float, ...], rng: np.random.Generator
+) -> NDArray[np.intp]:
+    """Draw up to `most` rows of each kind, sparing small strokes, so that a dab still counts."""
+    _, stroke, sizes = np.unique(strokes, return_inverse=True, return_counts=True)
+    order = np.argsort(rng.random(len(kinds)) * np.sqrt(sizes)[stroke])
+    return np.concatenate([order[kinds[order] == k][: int(n)] for k, n in enumerate(most)])
+
+
+def _digest(*arrays: NDArray[Any]) -> bytes:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(repr(array.shape).encode())
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.digest()
+
+
+def _remembered(key: bytes, compute: Callable[[], T]) -> T:
+    """Return `compute()`, or what it gave before. What was used longest ago is dropped first."""
+    with _lock:
+        value = _kept.pop(key, None)
+    value = value or compute()
+    with _lock:
+        _kept[key] = value
+        while sum(own.nbytes for own in _kept.values()) > _KEPT_BYTES:
+            _kept.popitem(last=False)
+    return value

@@ -1,0 +1,1 @@
+"""A classifier that a few strokes can teach: kernel regression on pretrained features."""

@@ -1,0 +1,63 @@
+"""The stroke classifier as a member of the panel."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import ndimage
+
+from pam_seg._util.types import Floats
+from pam_seg.segmentation.framing import Frame
+from pam_seg.segmentation.predictors.base import register_predictor
+from pam_seg.segmentation.predictors.classifier.corrections import Correctable
+from pam_seg.segmentation.predictors.classifier.exposure import Exposure, Survey
+from pam_seg.segmentation.predictors.classifier.strokes.refiner import refined
+from pam_seg.segmentation.predictors.classifier.strokes.regression import Regression
+from pam_seg.segmentation.predictors.classifier.strokes.sections import (
+    Description,
+    Planes,
+    across,
+    sections,
+)
+
+_ACROSS = 1.2  # how far the log-odds is smoothed across slices, in pixels of the slice
+
+
+@register_predictor
+@dataclass(frozen=True, eq=False, repr=False)
+class StrokeClassifier(Correctable):
+    """Scores each pixel by its likeness to the strokes, and has the shipped refiner judge those."""
+
+    name = "stroke_classifier"
+
+    exposure: Exposure
+    regression: Regression
+    #: How the regression did on strokes that it had not seen, and on unpainted pixels.
+    record: Floats
+
+    def prepare(self, frame: Frame) -> Floats:
+        """Predict every pixel of the frame, a section at a time."""
+        image, window = frame.whole, frame.window
+        scale = self.exposure.scale_for(Survey.of(image))
+        logit = np.zeros(image.shape, np.float32)  # untouched pages cost nothing
+        for section in sections(image, window):
+            planes = Planes.of(image, section, scale)
+            scores = self.regression.scores(Description.of(planes))
+            found = refined(scores, planes.channels, self.record)
+            logit[section.plane][section.core] = found[section.inner]
+        if len(image.shape) == 2:
+            return logit[window].copy()
+        axis = across(image)
+        sigma = _ACROSS * min(image.spacing) / image.spacing[axis]
+        return ndimage.gaussian_filter1d(logit[window], sigma, axis)
+
+    def state(self) -> Any:
+        """Return the exposure, the regression and its record."""
+        parts = {"exposure": self.exposure.state(), "regression": self.regression.state()}
+        return parts | {"record": self.record.tolist()}
+
+    @classmethod
+    def from_state(cls, state: Any) -> Self:
+        """Return the classifier with this `state`."""
+        exposure, record = Exposure.from_state(state["exposure"]), np.array(state["record"], "f4")
+        return cls(exposure, Regression.from_state(state["regression"]), record)
