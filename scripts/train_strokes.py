@@ -8,6 +8,7 @@ the refiner, so a new one needs a new version of the classifier.
 
 import argparse
 import json
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from pam_seg.segmentation.images.windows import whole
 from pam_seg.segmentation.learning.calibration import calibrated
 from pam_seg.segmentation.learning.cases import cases_of
 from pam_seg.segmentation.learning.pool import Pool
-from pam_seg.segmentation.learning.stages import sample_rows
+from pam_seg.segmentation.learning.stages import joined, sample_rows
 from pam_seg.segmentation.learning.stroke_training import PRIOR, train_stroke_classifier
 from pam_seg.segmentation.noise.models import NoiseModel
 from pam_seg.segmentation.predictors.classifier.exposure import Survey
@@ -32,15 +33,17 @@ from pam_seg.segmentation.predictors.classifier.strokes.sections import (
 )
 from pam_seg.segmentation.predictors.perceptrons import Ensemble, train_perceptron
 
-REFINER_TASKS, PRIOR_TASKS = range(360), range(1000, 1070)
+REFINER_TASKS, PRIOR_TASKS = range(300), range(1000, 1050)
 ROWS = 1500  # of each image
+LEAN = 0.25  # log-odds; the mask of the best IoU takes in pixels a little short of even odds
+EDGES = {"length": 0.1, "contrast": 0.3}
 NOISE = NoiseModel({"image": 0.8, "parts": 1.0, "local": 1.2, "trust": 0.5})
 
 
 def taught(data, seed):
     """Return a task's classifier, and its examples with the whole truth."""
     _, painted, known = task(data, seed)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     return train_stroke_classifier(painted, rng, Pool(1, None, None)), known
 
 
@@ -53,18 +56,52 @@ def rows_of(data, seed):
         (section,) = sections(image, whole(image.shape))
         planes = Planes.of(image, section, classifier.exposure.scale_for(Survey.of(image)))
         scores = classifier.regression.scores(Description.of(planes))
-        features = refiner.refiner_features(scores, planes.channels, classifier.record)
+        features = refiner.refiner_features(scores, planes.channels)
         # Plain background is most of an image, and teaches little.
         interest = (scores[1:3].clip(0, 0.5).sum(axis=0) ** 2 + 0.04) * ~example.ignore
         truth = example.truth.ravel().astype(np.float32)
         found.append(sample_rows(features, truth, interest.ravel().astype(float), ROWS, rng))
-    return found, len(classifier.record)
+    return joined(found)
 
 
-def trained_refiner(data, pool):
-    found = pool.map(partial(rows_of, data), REFINER_TASKS, "Making rows")
-    return found
+def write_refiner(data, pool):
+    save_refiner(*joined(pool.map(partial(rows_of, data), REFINER_TASKS, "Making rows")))
+
+
+def save_refiner(rows, truth):
+    train = partial(train_perceptron, rows, truth, epochs=2, decay=0.3, width=48)
+    members = tuple(train(seed=seed) for seed in range(3))
+    for member in members:
+        member.layers[-1][1][:] += LEAN
+    refiner.WEIGHTS.write_text(json.dumps(Ensemble(members).state(), separators=(",", ":")) + "\n")
+
+
+def cases_in(data, start, seed):
+    classifier, examples = taught(data, seed)
+    model = replace(start, predictors=(classifier,))
+    return [case for example in examples for case in cases_of((example, model, 1, seed))]
+
+
+def write_prior(data, pool):
+    classifier, _ = taught(data, 0)
+    start = ps.Model("automatic", (classifier,), classifier.cues | EDGES, NOISE)
+    found = pool.map(partial(cases_in, data, start), PRIOR_TASKS, "Predicting")
+    cases = [case for own in found for case in own]
+    model = calibrated(start, cases, np.random.default_rng(0), pool)
+    prior = {"weights": model.weights, "noise": vars(model.noise)}
+    PRIOR.write_text(json.dumps(prior, indent=2) + "\n")
 
 
 def main():
-    pass
+    steps = {"refiner": write_refiner, "prior": write_prior}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("steps", nargs="+", choices=steps)
+    parser.add_argument("--workers", type=int)
+    args = parser.parse_args()
+    for step in args.steps:
+        steps[step](args.data, Pool(args.workers, None, progress=True))
+
+
+if __name__ == "__main__":
+    main()

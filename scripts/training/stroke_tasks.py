@@ -105,7 +105,9 @@ def _shapes(rng):
             soft = blurred(mask.astype(np.float32), size / 5)
             return soft * (1 + ragged * field(rng, size / 1.5, mask.shape)) > 0.5
         length = 4 * size if style == 1 else 25 + 4 * size if style == 3 else 150
-        height = field(rng, length, (SIDE, SIDE)) + 0.5 * ragged * field(rng, length / 5, (SIDE, SIDE))
+        height = field(rng, length, (SIDE, SIDE)) + 0.5 * ragged * field(
+            rng, length / 5, (SIDE, SIDE)
+        )
         if style == 1:
             return height > np.quantile(height, 1 - covered)
         side = height > np.median(height)
@@ -175,11 +177,19 @@ def task(data, seed):
         }
         strokes = [painted(labels, rng, **manner) for _, labels in images[:count]]
         # People also segment the very image that they paint on.
-        unseen = images[count:] if rng.random() < (0.5 if count == 1 else 0.9) else [images[0], images[-1]]
+        unseen = (
+            images[count:]
+            if rng.random() < (0.5 if count == 1 else 0.9)
+            else [images[0], images[-1]]
+        )
         if np.any(strokes, axis=(0, 2, 3)).all() and all((own > 0).any() for _, own in unseen):
             break
     taught = [
         ps.Example.from_strokes(image, foreground=inner, background=outer, channel_axis=-1)
         for (image, _), (inner, outer) in zip(images, strokes, strict=False)
     ]
-    return name, taught, [ps.Example(i, own > 0, ignore=own < 0, channel_axis=-1) for i, own in unseen]
+    return (
+        name,
+        taught,
+        [ps.Example(i, own > 0, ignore=own < 0, channel_axis=-1) for i, own in unseen],
+    )

@@ -28,6 +28,8 @@ def painted(labels, rng, count=10, length=0.1, margin=2.5, careful=0.5, width=3)
         marks = np.zeros_like(region)
         for _ in range(count if len(anywhere) else 0):
             start = rng.choice(near if len(near) and rng.random() < careful else anywhere)
-            marks[*_line(start, max(round(length * max(labels.shape)), 2), labels.shape, rng)] = True
+            marks[*_line(start, max(round(length * max(labels.shape)), 2), labels.shape, rng)] = (
+                True
+            )
         strokes.append(ndimage.maximum_filter(marks, width) & allowed)
     return strokes

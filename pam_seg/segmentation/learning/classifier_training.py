@@ -1,5 +1,6 @@
 """Train a pixel classifier, on a tile of each example at a time."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,7 +22,8 @@ from pam_seg.segmentation.predictors.classifier.exposure import Exposure, Survey
 from pam_seg.segmentation.predictors.classifier.features import pixel_features, with_halo
 from pam_seg.segmentation.predictors.classifier.predictor import PixelClassifier
 
-_ROWS = 600_000
+_ROWS = 240_000
+_LEAST_VIEWS = 6  # of all examples together
 _SURVEYS = 30
 
 
@@ -32,7 +34,9 @@ def _rows_of(task: RowsTask[PixelClassifier]) -> Rows:
         random_tile(example.truth.shape, rng), example.spacing, example.truth.shape
     )
     planes = task.chain.planes(example.checked, wide)
-    if task.altered:  # a small change of exposure goes unnoticed, and must do no harm
+    if (
+        task.altered or rng.random() < 0.5
+    ):  # a small change of exposure goes unnoticed, and must do no harm
         planes = planes * float(np.exp(rng.normal(0, 0.08))) + float(rng.normal(0, 0.03))
     logit = task.chain.logit(planes, example.spacing)
     truth = example.truth[wide][core].ravel()
@@ -60,6 +64,7 @@ def train_classifier(
     examples: TrainingSet, rng: np.random.Generator, pool: Pool
 ) -> PixelClassifier:
     """Train a classifier on examples without hints."""
-    recipes = [Recipe(3, True, 4, 0.1)] * PixelClassifier.N_STAGES
+    views = min(math.ceil(_LEAST_VIEWS / len(examples.sources)), 3)
+    recipes = [Recipe(views, True, epochs, 0.1) for epochs in (2, 4)]
     exposure = surveyed_exposure(examples.sources, pool)
     return train_chain(PixelClassifier(exposure=exposure), recipes, _rows_of, examples, rng, pool)

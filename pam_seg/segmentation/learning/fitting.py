@@ -20,8 +20,8 @@ from pam_seg.segmentation.learning.cascade_training import train_cascade
 from pam_seg.segmentation.learning.cases import cases_of
 from pam_seg.segmentation.learning.classifier_training import train_classifier
 from pam_seg.segmentation.learning.pool import Pool
-from pam_seg.segmentation.learning.stages import FOLDS, TrainingSet
 from pam_seg.segmentation.learning.sparseness import KnownExtent, are_strokes
+from pam_seg.segmentation.learning.stages import FOLDS, TrainingSet
 from pam_seg.segmentation.learning.stroke_training import stroke_model
 from pam_seg.segmentation.model import Model
 from pam_seg.segmentation.noise.models import NoiseModel
@@ -110,7 +110,7 @@ def fit(
     ----------
     examples : iterable of Example, or of functions that return one
         All with the same kind of hints; without any, they train a fully automatic model.
-        If only strokes of their truth are known (`Example.from_strokes`), that takes about a second.
+        If only strokes of their truth are known (`Example.from_strokes`), that is much quicker.
         Functions are called when needed, so memory stays bounded for any number of them.
     base : Model, optional
         Keep this model's predictors, and learn only the weights and the noise. With a shipped model
@@ -140,7 +140,7 @@ def fit(
     strokes = kind == "automatic" and are_strokes([summary.extent for summary in summaries])
 
     if base is not None:
-        start = base
+        start = base.for_kind(kind)
     elif strokes:
         start = stroke_model(sources, first.ndim, first.channels, generator, pool)
     else:

@@ -1,4 +1,4 @@
-"""The features of painted pixels. Recent ones are kept, so learning again as one paints is quick."""
+"""The features of painted pixels. Recent ones are kept, so that learning again is quick."""
 
 import hashlib
 import threading
@@ -74,7 +74,9 @@ def painted_rows(example: Example, scale: Range, most: float) -> list[PaintedRow
     painted = [own for own in every if not example.ignore[own.plane][own.core].all()]
     for number, section in enumerate(painted):
         planes = Planes.of(image, section, scale)
-        truth, unknown = (own[section.plane][section.core] for own in (example.truth, example.ignore))
+        truth, unknown = (
+            own[section.plane][section.core] for own in (example.truth, example.ignore)
+        )
         kinds = np.where(unknown, UNPAINTED, truth).astype(np.int8)
         if image.missing is not None:
             kinds[image.missing[section.plane][section.core]] = -1
@@ -92,7 +94,9 @@ def _rows_of(planes: Planes, key: bytes, kinds: NDArray[np.int8]) -> PaintedRows
     pixels = np.union1d(np.flatnonzero(numbers), rng.integers(kinds.size, size=_ROWS[UNPAINTED]))
     points, own = np.array(np.unravel_index(pixels, kinds.shape)), kinds.take(pixels)
     names = np.array([own + 1, numbers.take(pixels), *(points // _PIECE * (own != UNPAINTED))])
-    strokes = np.unique(np.ravel_multi_index(tuple(names), names.max(1) + 1), return_inverse=True)[1]
+    strokes = np.unique(np.ravel_multi_index(tuple(names), names.max(1) + 1), return_inverse=True)[
+        1
+    ]
     chosen = _drawn(own, strokes, _ROWS, rng)
     description = _remembered(key, partial(Description.of, planes))
     features = description.fine_at(points[:, chosen]), description.deep_at(points[:, chosen])

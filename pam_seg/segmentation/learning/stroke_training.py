@@ -1,9 +1,9 @@
 """Train a classifier on strokes, in closed form."""
 
 import json
-from pathlib import Path
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy import linalg
@@ -54,7 +54,8 @@ def train_stroke_classifier(
     exposure = surveyed_exposure(sources, pool)
     rows_of = partial(_rows_of, exposure, 3 * _ROWS / len(sources))
     parts = [rows for own in pool.map(rows_of, sources, "Describing the strokes") for rows in own]
-    return StrokeClassifier(exposure, *_regression(PaintedRows.joined(parts).thinned(_ROWS, rng), rng))
+    rows = PaintedRows.joined(parts).thinned(_ROWS, rng)
+    return StrokeClassifier(exposure, _regression(rows, rng))
 
 
 @single_threaded()
@@ -64,8 +65,8 @@ def _rows_of(exposure: Exposure, most: float, source: ExampleSource) -> list[Pai
 
 
 @single_threaded()
-def _regression(rows: PaintedRows, rng: np.random.Generator) -> tuple[Regression, Floats]:
-    """Return the ridge regressions on each basis and on both, and their record."""
+def _regression(rows: PaintedRows, rng: np.random.Generator) -> Regression:
+    """Return the ridge regressions behind the `SCORES`."""
     classes = [rng.permutation(np.flatnonzero(rows.kinds == k)) for k in (BACKGROUND, FOREGROUND)]
     fine, deep = (
         Basis.of(groups, np.concatenate([own[:count] for own in classes]))
@@ -83,30 +84,25 @@ def _regression(rows: PaintedRows, rng: np.random.Generator) -> tuple[Regression
         strokes = np.unique(rows.strokes[own], return_inverse=True)[1]
         weight[own] = 0.5 / len(own)
         folds[own] = rng.permutation(strokes.max() + 1)[strokes] % FOLDS
-    members = [folds == fold for fold in range(FOLDS)]
-    sums = [_sums(likeness[own], targets[own], weight[own]) for own in members]
-    total, split = np.sum(sums, axis=0), len(fine.landmarks)
-
-    def solved(sums: Floats) -> Floats:
-        """Return the weights (targets, 3, landmarks) on each basis, and on both."""
-        return np.stack([_ridge(sums, prior, own) for own in np.s_[:split, split:, :]], axis=1)
-
-    of_class, of_known = solved(total)
-    scores, changes = likeness @ of_class.T, []
-    for own, part in zip(members, sums, strict=True):
-        without = solved(total - part)[0]
-        scores[own] = likeness[own] @ without.T
-        changes.append(without[-1] - of_class[-1])
+    parts = [
+        _sums(likeness[own], targets[own], weight[own])
+        for own in np.equal.outer(range(FOLDS), folds)
+    ]
+    total, split = np.sum(parts, axis=0), len(fine.landmarks)
+    of_fine, fine_known = _ridge(total, prior, slice(split))
+    of_deep, deep_known = _ridge(total, prior, slice(split, None))
+    joint = _ridge(total, prior)[0]
+    changes = [_ridge(total - part, prior)[0] - joint for part in parts]
 
     # Unpainted pixels that are plainly of one class teach the rest of that class's variety.
-    unpainted = rows.kinds == UNPAINTED
-    plain = unpainted & ((scores[:, -1] < _PLAIN[0]) | (scores[:, -1] > _PLAIN[1]))
-    targets[plain, 0], weight[plain] = scores[plain, -1] > 0.5, _GUESSES / max(unpainted.sum(), 1)
+    unpainted, scores = rows.kinds == UNPAINTED, likeness @ joint
+    plain = unpainted & ((scores < _PLAIN[0]) | (scores > _PLAIN[1]))
+    targets[plain, 0], weight[plain] = scores[plain] > 0.5, _GUESSES / max(unpainted.sum(), 1)
     guessed = _sums(likeness[plain], targets[plain], weight[plain])
-    spread = _ridge(total + guessed, prior, slice(None))[0]
+    spread = _ridge(total + guessed, prior)[0]
 
-    weights = np.array([*of_class, spread, *of_known[:2], *changes], np.float32)
-    return Regression(fine, deep, weights.T.copy()), _record(scores.clip(0, 1), rows)
+    weights = [of_fine, of_deep, joint, spread, fine_known, deep_known, *changes]
+    return Regression(fine, deep, np.stack(weights, axis=1, dtype=np.float32))
 
 
 def _sums(likeness: Floats, targets: Floats, weight: Floats) -> Floats:
@@ -115,17 +111,10 @@ def _sums(likeness: Floats, targets: Floats, weight: Floats) -> Floats:
     return columns.T @ columns
 
 
-def _ridge(sums: Floats, prior: Floats, used: slice) -> Floats:
+def _ridge(sums: Floats, prior: Floats, used: slice = slice(None)) -> Floats:
     """Return the weights (targets, landmarks) of least squares; 0 for landmarks not `used`."""
     count = len(prior)
     gram, moments = (sums[:count, :count] + prior)[used, used], sums[:count, count:]
     weights = np.zeros_like(moments)
     weights[used] = linalg.cho_solve(linalg.cho_factor(gram), moments[used])
     return weights.T
-
-
-def _record(scores: Floats, rows: PaintedRows) -> Floats:
-    """Return the mean and the mean square of held-out scores (rows, 3) on each kind of pixel."""
-    kinds = [rows.kinds == kind for kind in (BACKGROUND, FOREGROUND, UNPAINTED)]
-    means = [(scores[own] ** power).sum(axis=0) / max(own.sum(), 1) for own in kinds for power in (1, 2)]
-    return np.concatenate(means, dtype=np.float32)

@@ -8,4 +8,12 @@ from pam_seg.segmentation.predictors.given_map import GivenMap
 from pam_seg.segmentation.predictors.sam.predictor import SegmentAnything
 from pam_seg.segmentation.predictors.thin_parts import ThinParts
 
-__all__ = ["Cascade", "ConvNet", "GivenMap", "PixelClassifier", "SegmentAnything", "StrokeClassifier", "ThinParts"]
+__all__ = [
+    "Cascade",
+    "ConvNet",
+    "GivenMap",
+    "PixelClassifier",
+    "SegmentAnything",
+    "StrokeClassifier",
+    "ThinParts",
+]

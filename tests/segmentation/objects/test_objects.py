@@ -110,22 +110,32 @@ def test_each_cut_gives_a_pixel_to_the_strongest_of_its_claimants():
         np.testing.assert_array_equal(shared, (kept & kept[0]).sum(axis=(1, 2)))
 
 
-def test_work_follows_the_objects_and_a_crop_grows_to_hold_one(monkeypatch):
+def test_a_contested_pixel_goes_by_evidence_and_by_nearness_only_if_both_are_sure():
+    cuts = Cuts.with_room(np.s_[0:1, 0:2], 1)
+    cuts.add(np.ones((1, 2), bool))
+    near = Claim.of(cuts, np.array([[0.5, 6.0]]), np.zeros((1, 2)))
+    far = Claim.of(cuts, np.array([[3.0, 9.0]]), np.ones((1, 2)))
+    kept = {name: next(iter(own)).tolist() for name, own in shares({1: near, 2: far})}
+    assert kept == {1: [[False, True]], 2: [[True, False]]}
+
+
+def test_objects_share_the_whole_image_but_marks_on_a_large_one_get_a_growing_crop(monkeypatch):
     seen = []
 
     def watched(image, model):
-        seen.append(image.shape)
+        seen.append(image)
         return ps.segmentation.Segmenter(image, model=model)
 
     monkeypatch.setattr(hinted, "Segmenter", watched)
     image, truth = balls([(20, 20)], (40, 40))
-    ps.segment_objects(np.pad(image, (0, 900), "edge"), boxes=boxes_around()[:1], n_samples=0)
-    assert max(seen.pop()) < 100
+    ps.segment_objects(image, boxes=boxes_around()[:1] * 2, n_samples=0)
+    assert seen[0].shape == (40, 40) and seen.pop() is seen.pop()
+    monkeypatch.setattr(hinted, "_MOST_PIXELS", 1000)
     monkeypatch.setitem(hinted._FIRST_REACH, 2, 2)
     strokes = np.zeros((40, 40), int)
     strokes[12:29, 20] = 1
     found = ps.segment_objects(image, labels=strokes, n_samples=0)
-    assert seen[0] < seen[-1]
+    assert seen[0].shape < seen[-1].shape
     assert agreement(found.labels, truth) > 0.5
 
 

@@ -32,8 +32,6 @@ class StrokeClassifier(Correctable):
 
     exposure: Exposure
     regression: Regression
-    #: How the regression did on strokes that it had not seen, and on unpainted pixels.
-    record: Floats
 
     def prepare(self, frame: Frame) -> Floats:
         """Predict every pixel of the frame, a section at a time."""
@@ -43,7 +41,7 @@ class StrokeClassifier(Correctable):
         for section in sections(image, window):
             planes = Planes.of(image, section, scale)
             scores = self.regression.scores(Description.of(planes))
-            found = refined(scores, planes.channels, self.record)
+            found = refined(scores, planes.channels)
             logit[section.plane][section.core] = found[section.inner]
         if len(image.shape) == 2:
             return logit[window].copy()
@@ -52,12 +50,11 @@ class StrokeClassifier(Correctable):
         return ndimage.gaussian_filter1d(logit[window], sigma, axis)
 
     def state(self) -> Any:
-        """Return the exposure, the regression and its record."""
-        parts = {"exposure": self.exposure.state(), "regression": self.regression.state()}
-        return parts | {"record": self.record.tolist()}
+        """Return the exposure and the regression."""
+        return {"exposure": self.exposure.state(), "regression": self.regression.state()}
 
     @classmethod
     def from_state(cls, state: Any) -> Self:
         """Return the classifier with this `state`."""
-        exposure, record = Exposure.from_state(state["exposure"]), np.array(state["record"], "f4")
-        return cls(exposure, Regression.from_state(state["regression"]), record)
+        exposure = Exposure.from_state(state["exposure"])
+        return cls(exposure, Regression.from_state(state["regression"]))

@@ -61,17 +61,23 @@ def _features(scores: Floats, channels: Floats) -> Named:
     yield from named("mean 40", SCORES[:4], _around(scores[:4], 40))
     both = _around((deep + joint + spread) / 3, 1)
     for name, score, reach in (("fine", fine, 2), *(("both", both, r) for r in (3, 8, 24))):
-        yield f"most {name} {reach}", _around(ndimage.maximum_filter(score, 2 * reach + 1), reach // 2)
-        yield f"least {name} {reach}", _around(ndimage.minimum_filter(score, 2 * reach + 1), reach // 2)
+        yield (
+            f"most {name} {reach}",
+            _around(ndimage.maximum_filter(score, 2 * reach + 1), reach // 2),
+        )
+        yield (
+            f"least {name} {reach}",
+            _around(ndimage.minimum_filter(score, 2 * reach + 1), reach // 2),
+        )
     colours = ndimage.gaussian_filter(grouped(channels, 3), 0.7, axes=(1, 2))
     for reach in (4, 10, 28):
         yield from _mixture(colours, both, reach)
 
 
-def refiner_features(scores: Floats, channels: Floats, record: Floats) -> Floats:
+def refiner_features(scores: Floats, channels: Floats) -> Floats:
     """Return the features (features, pixels) of a section's `scores` and `channels`."""
     of_pixels = ((name, plane.ravel()) for name, plane in _features(scores, channels))
-    return stacked([*of_pixels, *named("record", range(len(record)), record)], scores[0].size)
+    return stacked(of_pixels, scores[0].size)
 
 
 @cache
@@ -79,7 +85,7 @@ def _refiner() -> Ensemble:
     return Ensemble.from_state(json.loads(WEIGHTS.read_text()))
 
 
-def refined(scores: Floats, channels: Floats, record: Floats) -> Floats:
+def refined(scores: Floats, channels: Floats) -> Floats:
     """Return the log-odds (h, w) of a section's `scores` (n, h, w) and `channels`."""
-    logit = _refiner()(refiner_features(scores, channels, record))
+    logit = _refiner()(refiner_features(scores, channels))
     return logit.clip(-_SUREST, _SUREST).reshape(scores.shape[1:])

@@ -1,6 +1,7 @@
 """Scores of each pixel, as weighted sums of its likeness to some of the painted ones."""
 
 import base64
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,7 +36,7 @@ class Basis:
 
     @classmethod
     def of(cls, groups: list[Floats], chosen: NDArray[np.intp]) -> "Basis":
-        """Return the basis for groups of features (rows, n), with the `chosen` rows as landmarks."""
+        """Return the basis for groups of features (rows, n); the `chosen` rows are landmarks."""
         variances = [group.var(axis=0) for group in groups]
         # A feature that hardly varies holds mostly noise, and one that never does says nothing.
         gains = [(own > 1e-10) / np.sqrt(own + 0.05 * own.mean() + 1e-10) for own in variances]
@@ -120,7 +121,7 @@ class Regression:
         return cls(fine, deep, np.array(state["weights"], "f4"))
 
 
-def _runs(shape: tuple[int, ...]) -> Any:
+def _runs(shape: tuple[int, ...]) -> Iterator[slice]:
     for start in range(0, shape[0] * shape[1], _AT_ONCE):
         raise_if_cancelled()
         yield slice(start, start + _AT_ONCE)

@@ -60,7 +60,9 @@ def sections(image: CheckedImage, window: Box) -> Iterator[Section]:
 def _parts(side: slice) -> list[slice]:
     """Divide a side evenly, at the borders of the network's cells, which thus stay in place."""
     cells = np.arange(side.start // backbone.COARSEST, math.ceil(side.stop / backbone.COARSEST))
-    runs = np.array_split(cells * backbone.COARSEST, math.ceil(len(cells) * backbone.COARSEST / SIDE))
+    runs = np.array_split(
+        cells * backbone.COARSEST, math.ceil(len(cells) * backbone.COARSEST / SIDE)
+    )
     return [slice(int(run[0]), int(run[-1]) + backbone.COARSEST) for run in runs]
 
 
