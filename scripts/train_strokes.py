@@ -87,8 +87,11 @@ def write_prior(data, pool):
     start = ps.Model("automatic", (classifier,), classifier.cues | EDGES, NOISE)
     found = pool.map(partial(cases_in, data, start), PRIOR_TASKS, "Predicting")
     cases = [case for own in found for case in own]
+    for case in cases:  # in so few tasks, what sets one case apart would be learned by heart
+        case.situation.of_case[:] = 0
     model = calibrated(start, cases, np.random.default_rng(0), pool)
-    prior = {"weights": model.weights, "noise": vars(model.noise)}
+    slopes = {name: slope for name, slope in model.noise.slopes.items() if slope}
+    prior = {"weights": model.weights, "noise": {"scales": model.noise.scales, "slopes": slopes}}
     PRIOR.write_text(json.dumps(prior, indent=2) + "\n")
 
 

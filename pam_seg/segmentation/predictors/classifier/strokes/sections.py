@@ -67,16 +67,19 @@ def _parts(side: slice) -> list[slice]:
 
 
 class Planes(NamedTuple):
-    """What is seen of a section: its `channels` (n, h, w), and `others` of the same shape."""
+    """What is seen of a section. Each is a stack (n, h, w), and the last two may be empty."""
 
     channels: Floats
-    others: Floats
+    #: The channels of a volume, smoothed across the slices.
+    around: Floats
+    cues: Floats
 
     @classmethod
     def of(cls, image: CheckedImage, section: Section, scale: Range) -> "Planes":
-        """Return the channels on a scale; the others are the slices around, and the user's cues."""
+        """Return a section's planes, with the image's values on a `scale`."""
         channels = scaled(image.pixels[section.plane][section.wide], scale)
-        others = [cue[section.plane][section.wide] for cue in image.cues.values()]
+        cues = [cue[section.plane][section.wide] for cue in image.cues.values()]
+        around = channels[:0]
         if len(image.shape) == 3:
             axis, at = len(section.plane) - 1, section.plane[-1]
             sigma = max(_DEPTH * min(image.spacing) / image.spacing[axis], 0.7)
@@ -84,8 +87,8 @@ class Planes(NamedTuple):
             near = np.moveaxis(image.pixels, axis, 0)[:, *section.wide]
             near = near[(at + steps).clip(0, len(near) - 1)]
             weights = np.exp(-0.5 * (steps / sigma) ** 2, dtype=np.float32)
-            others += list(np.tensordot(scaled(near, scale), weights / weights.sum(), (1, 0)))
-        return cls(channels, np.array(others, np.float32).reshape(-1, *channels.shape[1:]))
+            around = np.tensordot(scaled(near, scale), weights / weights.sum(), (1, 0))
+        return cls(channels, around, np.array(cues, np.float32).reshape(-1, *channels.shape[1:]))
 
 
 def grouped(planes: Floats, count: int) -> Floats:
@@ -106,21 +109,22 @@ class Description:
     @classmethod
     def of(cls, planes: Planes) -> "Description":
         """Describe a section."""
-        channels, others = planes
+        channels, around, cues = planes
         grey = channels.mean(axis=0, keepdims=True)
         # Channels mostly vary together, and their differences would be lost beside that.
         colours = np.concatenate([grey, channels - grey]) if len(channels) > 1 else grey
         filtered = [
             values
-            for plane in (*grouped(channels, _FILTERED), *grouped(others, _FILTERED))
+            for plane in (*grouped(channels, _FILTERED), *grouped(around, _FILTERED))
             for name, values in describe(plane, whole(plane.shape), np.ones(2), _SCALES)
             if name != "value"
         ]
-        values = np.concatenate([colours, others])
+        # The unit of a cue is unknown, so each is a group of its own.
+        values = [np.concatenate([colours, around]), *cues[:, None]]
         three = grouped(channels, 3)
         three = np.concatenate([three, grey.repeat(3 - len(three), axis=0)])
-        deep = [backbone.pooled(values), *backbone.feature_maps(three)]
-        return cls([values, np.array(filtered, np.float32)], deep)
+        deep = [*map(backbone.pooled, values), *backbone.feature_maps(three)]
+        return cls([*values, np.array(filtered, np.float32)], deep)
 
     @property
     def nbytes(self) -> int:
