@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from training.stroke_tasks import task
+from training.stroke_tasks import empty_task, task
 
 import pam_seg as ps
 from pam_seg._util.blas import single_threaded
@@ -33,7 +33,7 @@ from pam_seg.segmentation.predictors.classifier.strokes.sections import (
 )
 from pam_seg.segmentation.predictors.perceptrons import Ensemble, train_perceptron
 
-REFINER_TASKS, PRIOR_TASKS = range(300), range(1000, 1050)
+REFINER_TASKS, EMPTY_TASKS, PRIOR_TASKS = range(340), range(300, 340), range(1000, 1050)
 ROWS = 1500  # of each image
 LEAN = 0.25  # log-odds; the mask of the best IoU takes in pixels a little short of even odds
 EDGES = {"length": 0.1, "contrast": 0.3}
@@ -42,7 +42,7 @@ NOISE = NoiseModel({"image": 0.8, "parts": 1.0, "local": 1.2, "trust": 0.5})
 
 def taught(data, seed):
     """Return a task's classifier, and its examples with the whole truth."""
-    _, painted, known = task(data, seed)
+    _, painted, known = (empty_task if seed in EMPTY_TASKS else task)(data, seed)
     rng = np.random.default_rng(0)
     return train_stroke_classifier(painted, rng, Pool(1, None, None)), known
 

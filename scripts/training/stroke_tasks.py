@@ -137,7 +137,7 @@ def _material(photos, channels, rng):
     return draw
 
 
-def _made_up_images(data, count, rng):
+def _made_up_images(data, count, rng, empty=0):
     """Yield objects of one material on another, among things of a third that may look like them."""
     channels, photos = rng.choice([1, 3]), _planes(data, "train/ecssd")
     ground, own, other = (_material(photos, channels, rng) for _ in range(3))
@@ -145,8 +145,8 @@ def _made_up_images(data, count, rng):
     likeness = rng.choice([0, 0.5, 0.8]) if rng.random() < 0.7 else None
     blur, grain = log_uniform(rng, 0.5, 1.8), log_uniform(rng, 0.02, 0.35)
     fading, rim = rng.uniform(0, 0.5), rng.normal(0, 1) * (rng.random() < 0.3)
-    for _ in range(count):
-        image, truth = ground(), objects()
+    for number in range(count):
+        image, truth = ground(), objects() & (number < count - empty)
         if likeness is not None:
             cover = blurred(others().astype(np.float32), blur)[..., None]
             image += cover * (likeness * own() + (1 - likeness) * other() - image)
@@ -154,6 +154,19 @@ def _made_up_images(data, count, rng):
         faded = np.exp(fading * (field(rng, 40, truth.shape) - 1)).clip(0, 1)[..., None]
         image += cover * faded * (own() - image) + 3 * rim * cover * (1 - cover)
         yield (image + rng.normal(0, grain, image.shape)).astype(np.float32), truth.astype(np.int16)
+
+
+def empty_task(data, seed):
+    """Return what `task` does, but for two fields that hold no object."""
+    rng = np.random.default_rng(seed)
+    *images, first, second = _made_up_images(data, rng.integers(3, 5), rng, empty=2)
+    taught = [_taught(image, painted(labels, rng, length=0.2)) for image, labels in images]
+    return "empty", taught, [ps.Example(*own, channel_axis=-1) for own in (first, second)]
+
+
+def _taught(image, strokes):
+    inner, outer = strokes
+    return ps.Example.from_strokes(image, foreground=inner, background=outer, channel_axis=-1)
 
 
 def task(data, seed):
@@ -184,10 +197,7 @@ def task(data, seed):
         )
         if np.any(strokes, axis=(0, 2, 3)).all() and all((own > 0).any() for _, own in unseen):
             break
-    taught = [
-        ps.Example.from_strokes(image, foreground=inner, background=outer, channel_axis=-1)
-        for (image, _), (inner, outer) in zip(images, strokes, strict=False)
-    ]
+    taught = [_taught(image, own) for (image, _), own in zip(images, strokes, strict=False)]
     return (
         name,
         taught,
