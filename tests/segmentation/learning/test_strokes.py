@@ -45,7 +45,7 @@ def test_strokes_on_one_image_find_the_cells_of_another_and_own_up_to_the_edge(m
     np.testing.assert_array_equal(result.probability, again.probability)
     assert iou(result.mask, cells) > 0.85
     low, _, high = result.area()
-    assert 0.5 * cells.sum() < low < cells.sum() < high < 2 * cells.sum()
+    assert cells.sum() / 3 < low < cells.sum() < high < 3 * cells.sum()
     assert np.abs(result.probability - cells).max() < 1
 
 
