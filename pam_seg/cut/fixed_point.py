@@ -10,8 +10,8 @@ from pam_seg._util.types import Floats, Mask
 
 # One pixel's total coupling is at most 2**COUPLING_BITS units, or 2**32 times that in int64.
 COUPLING_BITS = 28
-# A cost beyond that settles its pixel, so clipping it here changes no minimum. Excess then stays
-# within 2.25 * 2**28, and a flow plus the difference of two excesses within int32.
+# A cost beyond that settles its pixel, so clipping it at this multiple changes no minimum. Excess
+# then stays within 2.25 times the coupling, and the difference of two excesses fits too.
 _DECISIVE = 1.25
 # Units are too coarse if over half the weights are this small, or a sixteenth of the costs faint.
 _SMALL_WEIGHT = 2**16

@@ -11,6 +11,7 @@ from pam_seg._util.types import Floats, Mask
 from pam_seg.cut.arcs import Arcs, cut_arcs
 from pam_seg.cut.exact import BYTES_PER_EDGE, settle
 from pam_seg.cut.fixed_point import add_costs, add_weights, held_costs, units_per_one
+from pam_seg.cut.layout import packed
 
 # The damping of each sweep of relaxation: for a cut, and towards the flow that many start from.
 _SWEEPS = (1, 1, 1, 2, 2, 2, 3, 3, 3, 1)
@@ -86,7 +87,7 @@ class GraphSolver:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return a rough flow, and the costs in its units."""
         costs = np.zeros(len(self._unary), np.int64)
-        rows = None if noise is None else np.require(noise, requirements=["C", "A"])[None]
+        rows = None if noise is None else packed(noise)[None]
         add_costs(self._unary[None], rows, sign, self._scale, costs[None])
         numbers = self._start.copy()
         room, excess = np.split(numbers, [self._pairs.size])

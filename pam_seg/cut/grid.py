@@ -80,7 +80,7 @@ class GridSolver:
 
         A cut that turns out to need float64 or wider numbers asks for that memory itself.
         """
-        return n_pixels * (4 * n_offsets + 8), n_pixels * (8 * n_offsets + 12)
+        return n_pixels * (4 * n_offsets + 9), n_pixels * (8 * n_offsets + 8)
 
     def solve(self, noise: Floats | None = None, sign: int = 1) -> Mask:
         """Return the minimiser with the fewest True pixels, under ``sign * noise``."""
@@ -156,7 +156,7 @@ class GridSolver:
         return Network(self._layout.margin, self._strides, capacity, flow, excess)
 
     def _workspace(self) -> tuple[Network, np.ndarray]:
-        """Return this thread's network, set to the starting flow, and its heights."""
+        """Return this thread's network, with no excess, and its heights."""
         if not hasattr(self._workspaces, "arrays"):
             self._workspaces.arrays = self._network(self._capacity), self._layout.zeros(np.int32)
         network, height = self._workspaces.arrays

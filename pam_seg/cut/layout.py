@@ -77,7 +77,7 @@ class Layout:
 
     def packed_rows(self, grid: np.ndarray) -> np.ndarray:
         """Return a whole grid's crop as contiguous rows, copying only if need be."""
-        return np.require(self.crop(grid), requirements=["C", "A"]).reshape(-1, self.shape[-1])
+        return packed(self.crop(grid)).reshape(-1, self.shape[-1])
 
     def zeros(self, dtype: DTypeLike, *planes: int) -> np.ndarray:
         """Return zeros of shape ``(*planes, size)`` that start on a cache line."""
@@ -85,6 +85,11 @@ class Layout:
         memory = np.zeros(n_bytes + _CACHE_LINE, np.uint8)
         start = -memory.ctypes.data % _CACHE_LINE
         return memory[start : start + n_bytes].view(dtype).reshape(*planes, self.size)
+
+
+def packed(array: np.ndarray) -> np.ndarray:
+    """Return an array as kernels take it, contiguous and aligned, copying only if need be."""
+    return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
 
 
 def _bounding_window(free: Mask, offsets: list[Offset]) -> Box:

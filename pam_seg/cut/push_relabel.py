@@ -13,25 +13,24 @@ from pam_seg.cut.pushes import push
 
 # Blocks visited in one call, between which Ctrl-C is heard.
 _VISITS_PER_CALL = 2**21
-# Pushing works from ever staler heights, so it may cost only so much more than measuring them did.
-_PUSHES_PER_MEASUREMENT = 1
 # Excess far from every deficit is seldom needed, so the search widens step by step.
-_FIRST_HORIZON = 20
-_GROWTH_WHILE_BUSY = 1.2
+_FIRST_HORIZON = 28
+_GROWTH_WHILE_BUSY = 1.15
 _GROWTH_WHEN_IDLE = 2
 
 
 def find_cut(network: Network, height: np.ndarray) -> None:
     """Complete the flow, and leave `height` below UNREACHED exactly on the foreground."""
-    search = Search(height, *(empty_set(len(height)) for _ in range(3)))
+    search = Search(height, empty_set(len(height)), empty_set(len(height)), empty_set(len(height)))
     forget_all(network, search)
     find_frontier(network, search)
     horizon, visits = _FIRST_HORIZON, 0
     while True:
         count, cut_short = _measure(network, search, horizon)
         visits += count
-        if search.active.any():
-            busy = _push(network, search, horizon, _PUSHES_PER_MEASUREMENT * visits)
+        if np.count_nonzero(search.active):
+            # Pushing works from ever staler heights, so it gets as many visits as measuring took.
+            busy = _push(network, search, horizon, visits)
             forget_touched(network, search)
             visits = 0
         elif cut_short:
@@ -46,7 +45,7 @@ def find_cut(network: Network, height: np.ndarray) -> None:
 def _measure(network: Network, search: Search, horizon: int) -> tuple[int, bool]:
     """Run `lower` to its end."""
     visits, cut_short = 0, False
-    while search.pending.any():
+    while np.count_nonzero(search.pending):
         raise_if_cancelled()
         count, at_horizon = lower(network, search, horizon, _VISITS_PER_CALL)
         visits += count
@@ -59,7 +58,7 @@ def _push(network: Network, search: Search, horizon: int, budget: int) -> bool:
     for spent in range(0, budget, _VISITS_PER_CALL):
         raise_if_cancelled()
         push(network, search, horizon, min(budget - spent, _VISITS_PER_CALL))
-    busy = bool(search.active.any())
+    busy = np.count_nonzero(search.active) > 0
     search.touched[:] |= search.active
     search.active[:] = 0
     return busy

@@ -1,5 +1,6 @@
 """Rough flows for the search to start from, found in int16, of which a register holds more."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,15 @@ from pam_seg.cut.relaxation import relax
 
 # The stages of `relax`, which bear on speed alone: from no flow, from the shared flow, and
 # towards that flow for each cut to come.
-_COLD = np.array([(12, 16, 4)] * 5 + [(8, 8, 2)])
-_WARM = np.array([(4, 4, 1)] * 2 + [(6, 8, 2)] + [(8, 8, 3)] * 10 + [(8, 4, 1)])
-_SHARED = np.array([(48, 16, 6)])
-_MOST_SHARED = 128
+_COLD = np.array([(8, 8, 3)] * 8)
+_WARM = np.array([(4, 3, 1)] * 2 + [(6, 6, 2)] + [(8, 8, 3)] * 9)
+_SHARED = np.array([(40, 16, 6)])
+_MOST_SHARED = 48
 _BITS = 15
 _LARGEST = 2**_BITS - 1
 # Weights over so many times the mean are not worth the others' precision.
 _OUTLIER = 4
-_SAMPLED = 61
+_SAMPLED = 61  # the mean is that of every so many weights
 
 
 class RoughFlows:
@@ -40,6 +41,7 @@ class RoughFlows:
         self._capacity = layout.zeros(np.int16, len(capacity))
         _narrow_capacity(capacity, self._shift, self._capacity)
         self._start: np.ndarray | None = None
+        self._own = threading.local()
 
     def share(self, network: Network, scratch: np.ndarray, n_cuts: int) -> None:
         """Relax at length, for `n_cuts` with similar costs to start from. See `give`."""
@@ -49,18 +51,20 @@ class RoughFlows:
     def give(self, network: Network, scratch: np.ndarray) -> None:
         """Give a rough flow to a network whose excess is its costs.
 
-        `scratch` is an (n,) int32 array, of which only the margins are kept at 0.
+        `scratch` is an (n,) int32 array to work in. Its margins are 0 before and after.
         """
         stages = _COLD if self._start is None else _WARM
         _widen(self._relaxed(network, scratch, stages), self._shift, network)
 
     def _relaxed(self, network: Network, scratch: np.ndarray, stages: np.ndarray) -> np.ndarray:
         """Return the flow in int16. Each plane lies in the first half of the network's own."""
+        if not hasattr(self._own, "work"):
+            self._own.work = Worklist.of(self._layout)
         flow, excess = network.flow.view(np.int16), scratch.view(np.int16)[: len(scratch)]
         flow[:, : len(scratch)] = 0 if self._start is None else self._start
         rough = Network(network.margin, network.strides, self._capacity, flow, excess)
         _narrow_excess(network.excess, self._shift, rough)
-        relax(rough, Worklist.of(self._layout), stages)
+        relax(rough, self._own.work, stages)
         scratch[: network.margin] = 0
         return flow
 
@@ -75,6 +79,7 @@ def _shift_for(capacity: np.ndarray) -> int:
 
 @lean_kernel
 def _narrow_capacity(capacity: np.ndarray, shift: int, narrow: np.ndarray) -> None:
+    """Round up, so that an edge that is full in int16 is full when widened."""
     for k in range(len(capacity)):
         for p in range(0, capacity.shape[1], LANES):
             units = (load(capacity, (k, p)) + ((1 << shift) - 1)) >> shift
@@ -83,6 +88,7 @@ def _narrow_capacity(capacity: np.ndarray, shift: int, narrow: np.ndarray) -> No
 
 @lean_kernel
 def _narrow_excess(costs: np.ndarray, shift: int, rough: Network) -> None:
+    """Set the excess to the costs, rounded, plus the net inflow."""
     for p in range(rough.margin, len(costs) - rough.margin, LANES):
         excess = (load(costs, p) + (1 << shift >> 1)) >> shift
         for k in range(len(rough.strides)):
@@ -93,6 +99,7 @@ def _narrow_excess(costs: np.ndarray, shift: int, rough: Network) -> None:
 
 @lean_kernel
 def _widen(rough: np.ndarray, shift: int, network: Network) -> None:
+    """Give the network the rough flow, backwards, so that none is overwritten while needed."""
     margin, size = network.margin, len(network.excess)
     for p in range(size - margin - LANES, margin - 1, -LANES):
         excess = load(network.excess, p)

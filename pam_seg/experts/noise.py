@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike
 
 Shape: TypeAlias = int | tuple[int, ...]
 
+# Draws are shaped so many at a time, so that the temporaries stay small and in the cache.
+_CHUNK = 2**16
+
 
 @dataclass(frozen=True)
 class NoiseLaw(ABC):
@@ -41,10 +44,12 @@ class NoiseLaw(ABC):
         This is the noise on a choice between two labels. It is symmetric about 0 and finite.
         `dtype` is float32 or float64.
         """
-        centred = rng.random(shape, dtype=dtype)
-        centred -= 0.5
-        centred += np.finfo(centred.dtype).eps / 4  # half a step, so that neither tail is reached
-        return self._signed_gap(0.5 - np.abs(centred), centred)
+        draws = rng.random(shape, dtype=dtype)
+        draws -= 0.5 - np.finfo(draws.dtype).eps / 4  # half a step, so that neither tail is reached
+        for start in range(0, draws.size, _CHUNK):
+            centred = draws.reshape(-1)[start : start + _CHUNK]
+            centred[:] = self._signed_gap(0.5 - np.abs(centred), centred)
+        return draws
 
     def difference_quantile(self, probability: ArrayLike) -> np.ndarray:
         """Return the quantiles of the difference of two draws, for probabilities in (0, 1)."""

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from benchmarks.measuring import Rows, race_cut, versus
-from benchmarks.photos import Photo, terms
+from benchmarks.inputs import Photo, terms
+from benchmarks.measuring import Rows
+from benchmarks.races import race_cut, row
 from pam_seg.mrf import neighbour_offsets
 
 SIDE = 401
@@ -35,7 +36,7 @@ def awkward_inputs(photos: list[Photo]) -> Rows:
         "A photo with a few weights of 1e12": (unary, edges),
     }
     for name, energy in cases.items():
-        yield versus(name, [race_cut(*energy)], "PyMaxflow")
+        yield row(name, [race_cut(energy)])
 
 
 def _seeds(inside: tuple, outside: tuple) -> np.ndarray:

@@ -5,108 +5,97 @@ from functools import partial
 import numpy as np
 
 import pam_seg as ps
-from benchmarks.measuring import Rows, pymaxflow_cut, race_cut, seconds, versus
-from benchmarks.photos import REGIMES, Photo, terms, volume
+from benchmarks.inputs import REGIMES, Photo, mesh_terms, scan, terms
+from benchmarks.measuring import Rows, footprint, geometric_mean, seconds, wall_seconds
+from benchmarks.races import our_marginals, pymaxflow_marginals, race_cut, race_marginals, row
 from pam_seg.experts import Gumbel
+from pam_seg.segmentation import DEFAULT_SAMPLES
 
-N_SAMPLES = 64
-# PyMaxflow's samples are independent runs, so a few give the time of all.
-PEER_SAMPLES = 3
-RNG = np.random.default_rng(0)
-row = partial(versus, peer="PyMaxflow")
+N_SAMPLES = 32
 
 
-def logistic(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-    return rng.logistic(size=shape)
+def samples_of_segment(photos: list[Photo]) -> Rows:
+    """The peer is spared all outside the window that `segment` cuts."""
+    times = {"From strokes": [], "From a box": []}
+    for photo in photos:
+        for found, hints in zip(times.values(), (photo.hints, {"box": photo.box}), strict=True):
+            result = ps.segment(photo.image, **hints, n_samples=2, workers=1)
+            if result.staged:
+                raise SystemExit("a photo is so large that its samples are not exact cuts")
+            found.append((seconds(result.sampled, workers=1), _peer_on_window(result)))
+    for name, found in times.items():
+        yield row(name, found)
+    yield row("Both", np.concatenate(list(times.values())))
 
 
-def peer_time(unary: np.ndarray, edges: dict, noise=logistic) -> float:
-    def loop() -> None:
-        for _ in range(PEER_SAMPLES):
-            pymaxflow_cut(unary - noise(RNG, unary.shape), edges)
-
-    return seconds(loop, repeats=1) * N_SAMPLES / PEER_SAMPLES
-
-
-def our_time(unary: np.ndarray, edges: dict, infer=ps.marginals, workers=1, **options) -> float:
-    return seconds(
-        lambda: infer(ps.GridEnergy(unary, edges), N_SAMPLES, workers=workers, rng=0, **options)
-    )
+def _peer_on_window(result: ps.Segmentation) -> float:
+    energy, window = result.energy, result.window
+    unary = np.select([energy.foreground, energy.background], [-1e6, 1e6], energy.unary)[window]
+    edges = {offset: weights[window] for offset, weights in energy.edges.items()}
+    return seconds(pymaxflow_marginals, (unary, edges), DEFAULT_SAMPLES, result.noise.noise)
 
 
-def regimes(photos: list[Photo]) -> Rows:
-    measures = {"Marginals, one core": [], "Marginals, all cores": [], "One cut": []}
+def photo_grids(photos: list[Photo]) -> Rows:
+    one_core, all_cores, one_cut = {}, [], []
     for regime in REGIMES:
-        for photo in photos:
-            energy = terms(photo, regime)
-            peer = peer_time(*energy)
-            measures["Marginals, one core"].append((our_time(*energy), peer))
-            measures["Marginals, all cores"].append((our_time(*energy, workers=None), peer))
-            measures["One cut"].append(race_cut(*energy))
-    for name, times in measures.items():
-        yield row(name, times)
-        for regime, part in zip(REGIMES, np.split(np.array(times), len(REGIMES)), strict=True):
-            yield row(f"... {regime} coupling", part)
+        for grid in (terms(photo, regime) for photo in photos):
+            ours, peer = race_marginals(grid, N_SAMPLES)
+            one_core.setdefault(regime, []).append((ours, peer))
+            all_cores.append((wall_seconds(our_marginals, grid, N_SAMPLES, None), peer))
+            one_cut.append(race_cut(grid))
+    yield row("Marginals, one core", np.concatenate(list(one_core.values())))
+    for regime, times in one_core.items():
+        yield row(f"... {regime} coupling", times)
+    yield row("Marginals, all cores", all_cores)
+    yield row("One cut", one_cut)
 
 
 def other_shapes(photos: list[Photo]) -> Rows:
+    def in_each_regime(make, images: list[Photo]) -> list[tuple]:
+        return [make(image, regime) for image in images for regime in REGIMES]
+
+    meshes = in_each_regime(mesh_terms, photos[:1])
     cases = {
-        "Marginals, 4 neighbours": (photos, 4),
-        "Marginals, 48 x 48": ([_square(photo) for photo in photos], 8),
-        "Marginals, 64^3, 6 neighbours": ([volume(64)], 6),
-        "Marginals, 32^3, 26 neighbours": ([volume(32)], 26),
+        "4 neighbours": (in_each_regime(partial(terms, neighbours=4), photos), N_SAMPLES),
+        "48 x 48": (in_each_regime(terms, [photo.square(48) for photo in photos]), N_SAMPLES),
+        "8 x 256 x 256, 6 neighbours": (in_each_regime(terms, [scan((8, 256, 256))]), 8),
+        "A `GraphEnergy`": (meshes, N_SAMPLES),
     }
-    for name, (images, neighbours) in cases.items():
-        energies = (terms(image, regime, neighbours) for image in images for regime in REGIMES)
-        yield row(name, [(our_time(*energy), peer_time(*energy)) for energy in energies])
+    for name, (energies, count) in cases.items():
+        times = [race_marginals(energy, count) for energy in energies]
+        yield row(f"{name}: {count} samples", times)
+    threaded = [wall_seconds(our_marginals, mesh, N_SAMPLES, None) for mesh in meshes]
+    yield row("... on all cores", zip(threaded, np.transpose(times)[1], strict=True))
+    yield row("... one cut", map(race_cut, meshes))
 
 
-def _square(photo: Photo) -> Photo:
-    """Return 48 x 48 evenly spaced pixels, marked wherever a stroke is near."""
-    starts = [np.linspace(0, side, 48, endpoint=False, dtype=int) for side in photo.scribbles.shape]
-    marks = np.maximum.reduceat(np.maximum.reduceat(photo.scribbles, starts[0]), starts[1], axis=1)
-    return Photo(photo.image[np.ix_(*starts)], marks)
-
-
-def other_inference(photos: list[Photo]) -> Rows:
-    own_noise, bounds, graphs = [], [], []
-    for photo in photos:
-        result = ps.segment(photo.image, **photo.hints, n_samples=0)
-        energy, noise = result.energy, result.noise
-        unary = np.select([energy.foreground, energy.background], [-1e6, 1e6], energy.unary)
-        own_noise.append(
-            (our_time(unary, energy.edges, noise=noise), peer_time(unary, energy.edges, noise))
-        )
-        medium = terms(photo, "medium")
-        peer = peer_time(*medium)
-        bounds.append((our_time(*medium, infer=ps.log_partition), peer))
-        graph = ps.GridEnergy(*medium).to_graph()
-        graphs.append((seconds(ps.marginals, graph, 8, workers=1, repeats=1), peer * 8 / N_SAMPLES))
-    yield row("Marginals of the default model, under its own noise", own_noise)
-    yield row("`log_partition`", bounds)
-    yield row("8 samples of a `GraphEnergy`", graphs)
+def memory(photos: list[Photo]) -> Rows:
+    small, large = (terms(photos[0].resized(pixels), "strong") for pixels in (4e4, 1e6))
+    for name, work in {
+        "pam_seg, one worker": our_marginals,
+        "PyMaxflow": pymaxflow_marginals,
+    }.items():
+        _, added = footprint(work, (small, 4), (large, 4))
+        yield {"8 neighbours": name, "Peak bytes a pixel": f"{added / large[0].size:.0f}"}
 
 
 def antithetic_pairs(photos: list[Photo]) -> Rows:
     """Compare variance times time: its ratio is that of the squared errors at equal time."""
-    gains = {"Logistic noise, weak coupling": [], "The default model's noise": []}
+    ratios = {"Logistic noise, weak coupling": [], "The default model's noise": []}
     for photo in photos:
         small = photo.resized(30_000)
-        result = ps.segment(small.image, **small.hints, n_samples=0)
+        result = ps.segment(small.image, **small.hints, n_samples=2)
         cases = (ps.GridEnergy(*terms(small, "weak")), Gumbel()), (result.energy, result.noise)
-        for found, (energy, noise) in zip(gains.values(), cases, strict=True):
+        for found, (energy, noise) in zip(ratios.values(), cases, strict=True):
             unpaired = partial(getattr(noise, "difference", noise))  # which hides `symmetric`
-            found.append(_variance_by_time(energy, unpaired) / _variance_by_time(energy, noise))
-    for name, found in gains.items():
-        ratio = np.exp(-np.log(found).mean())
+            found.append(_variance_by_time(energy, noise) / _variance_by_time(energy, unpaired))
+    for name, found in ratios.items():
+        ratio = geometric_mean(found)
         yield {"Noise": name, "Squared error with pairs, over that without": f"{ratio:.2f}"}
 
 
 def _variance_by_time(energy: ps.GridEnergy, noise) -> float:
     runs = []
-
-    def run() -> None:
-        runs.append(ps.marginals(energy, 32, noise=noise, rng=len(runs), workers=1))
-
-    elapsed = seconds(lambda: [run() for _ in range(40)], repeats=1)
+    draw = partial(ps.marginals, energy, N_SAMPLES, noise=noise, workers=1)
+    elapsed = seconds(runs.extend, (draw(rng=seed) for seed in range(20)))
     return elapsed * np.var(runs, axis=0).mean()

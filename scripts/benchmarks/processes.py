@@ -6,14 +6,20 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
-from benchmarks.measuring import Rows, duration, seconds
-from benchmarks.photos import Photo
+from benchmarks.inputs import Photo
+from benchmarks.measuring import Rows, duration, geometric_mean, wall_seconds
 
 PAM_SEG = Path(sys.executable).with_name("pam-seg")
-GRABCUT = Path(__file__).with_name("grabcut.py")
+SEGMENT = PAM_SEG, "segment", "photo.png", "--scribbles", "marks.png", "-o", "out", "--overwrite"
+GRABCUT = (
+    sys.executable,
+    Path(__file__).with_name("grabcut.py"),
+    "photo.png",
+    "marks.png",
+    "mask.png",
+)
 
 
 def whole_processes(photos: list[Photo]) -> Rows:
@@ -21,33 +27,21 @@ def whole_processes(photos: list[Photo]) -> Rows:
         folder = Path(name)
         environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
 
-        def run(*command: object, repeats: int = 3) -> float:
+        def run(*command: object) -> float:
             options = {"cwd": folder, "env": environment, "capture_output": True, "check": True}
-            return seconds(subprocess.run, command, repeats=repeats, **options)
+            return wall_seconds(subprocess.run, command, **options)
 
-        segment = (
-            PAM_SEG,
-            "segment",
-            "photo.png",
-            "--scribbles",
-            "marks.png",
-            "-o",
-            "out",
-            "--overwrite",
-        )
         first, times = None, []
         for photo in photos:
             Image.fromarray(photo.image).save(folder / "photo.png")
             Image.fromarray(photo.scribbles).save(folder / "marks.png")
-            first = first or run(*segment, repeats=1)
-            peer = run(sys.executable, GRABCUT, "photo.png", "marks.png", "mask.png", repeats=2)
-            times.append((run(*segment, repeats=2), peer))
-        ours, peer = np.exp(np.log(times).mean(axis=0))
-        for measure, value in {
-            "`pam-seg segment`": f"{duration(ours)}: {ours / peer:.2f} times the script's",
-            "A script that reads the photo, runs grabCut and writes a PNG": duration(peer),
-            "The first `pam-seg segment`, which compiles": duration(first),
-            "`import pam_seg`": duration(run(sys.executable, "-c", "import pam_seg")),
-            "`pam-seg --help`": duration(run(PAM_SEG, "--help")),
+            first = first or run(*SEGMENT)
+            times.append((run(*SEGMENT), run(*GRABCUT)))
+        ours, peer = geometric_mean(times)
+        for process, elapsed in {
+            "`pam-seg segment`": ours,
+            "A script that reads the photo, runs grabCut and writes a PNG": peer,
+            "The first `pam-seg segment`, which compiles": first,
+            "`pam-seg --help`": run(PAM_SEG, "--help"),
         }.items():
-            yield {"Process": measure, "Time": value}
+            yield {"Process": process, "Time": duration(elapsed)}

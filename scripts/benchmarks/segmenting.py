@@ -1,61 +1,56 @@
-"""`segment` beside OpenCV's grabCut, and the work that surrounds it."""
-
-import warnings
+"""`segment` beside OpenCV's grabCut, and how its cost grows with size."""
 
 import numpy as np
 
 import pam_seg as ps
-from benchmarks.measuring import Rows, duration, seconds, versus
-from benchmarks.photos import Photo
+from benchmarks.inputs import BACKGROUND, Photo, scan
+from benchmarks.measuring import Rows, duration, footprint, seconds, versus, wall_seconds
 
 
 def against_grabcut(photos: list[Photo]) -> Rows:
     from benchmarks.grabcut import grabcut  # only this section needs OpenCV
 
-    peer = [seconds(grabcut, *photo, repeats=1) for photo in photos]
-    for name, options in {
-        "The mask alone": {"n_samples": 0, "workers": 1},
-        "With marginals, one core": {"workers": 1},
-        "With marginals, all cores": {},
-    }.items():
-        ours = [seconds(ps.segment, photo.image, **photo.hints, **options) for photo in photos]
-        yield versus(name, zip(ours, peer, strict=True), "grabCut's one mask")
+    for megapixels in (0.2, 2.5):
+        resized = [photo.resized(megapixels * 1e6) for photo in photos]
+        _from_box(resized[0], n_samples=2)  # loads the kernels and the network
+        peer = [seconds(grabcut, photo.image, _outside(photo), True) for photo in resized]
+        for name, (clock, options) in {
+            "the mask alone, one core": (seconds, {"n_samples": 0}),
+            "with probabilities, one core": (seconds, {}),
+            "with probabilities, all cores": (wall_seconds, {"workers": None}),
+        }.items():
+            times = zip(
+                (clock(_from_box, photo, **options) for photo in resized), peer, strict=True
+            )
+            yield versus(f"{megapixels} megapixels, {name}", times, "grabCut's one mask")
 
 
-def after_an_edit(photos: list[Photo]) -> Rows:
-    def edited(editor: ps.Editor) -> np.ndarray:
-        editor.add(background=tuple(next(places)))
-        return editor.mask
-
-    places = iter(np.random.default_rng(0).integers(100, size=(1000, 2)))
-    edits = [seconds(edited, ps.Editor(photo.image, **photo.hints)) for photo in photos]
-    for name, options in {"The mask alone": {"n_samples": 0}, "With marginals": {}}.items():
-        fresh = [seconds(ps.segment, p.image, **p.hints, workers=1, **options) for p in photos]
-        yield versus(name, zip(edits, fresh, strict=True), "A fresh `segment`")
+def _outside(photo: Photo) -> np.ndarray:
+    labels = np.full_like(photo.scribbles, BACKGROUND)
+    labels[photo.box] = 0
+    return labels
 
 
-def around_segment(photos: list[Photo]) -> Rows:
-    results = []
-    unit = seconds(
-        lambda: results.extend(ps.segment(p.image, **p.hints, workers=1) for p in photos)
-    )
-    results = results[: len(photos)]
-    examples = [
-        ps.Example(photo.image, result.mask, **photo.hints)
-        for photo, result in zip(photos, results, strict=True)
-    ]
-    base = ps.Model.default("scribbles")
-    with warnings.catch_warnings(action="ignore"):  # whether it converges does not matter here
-        times = {
-            "The overview picture": seconds(lambda: [ps.plots.overview(r) for r in results]),
-            "`fit` from a shipped model": seconds(
-                ps.fit, examples, base=base, workers=1, repeats=1
-            ),
-            "`fit` from nothing": seconds(ps.fit, examples, workers=1, repeats=1),
-        }
-    for name, elapsed in times.items():
+def _from_box(photo: Photo, workers: int | None = 1, **options) -> None:
+    ps.segment(photo.image, box=photo.box, channel_axis=-1, workers=workers, **options)
+
+
+def growth(photos: list[Photo]) -> Rows:
+    photo, previous = photos[0], None
+    for name, large, warm_up in [
+        ("2.5 megapixels", photo.resized(2.5e6), photo.resized(1.5e6)),
+        ("12 megapixels", photo.resized(12e6), photo.resized(1.5e6)),
+        ("512 x 512 x 78 voxels", scan((78, 512, 512)), scan((40, 160, 160))),
+    ]:
+        elapsed, added = footprint(_from_box, (warm_up,), (large,))
+        size, more = large.scribbles.size, ""
+        if previous and large.scribbles.ndim == 2:
+            more = ": {:.1f} times, for {:.1f} times the pixels".format(
+                *np.divide((elapsed, size), previous)
+            )
+        previous = elapsed, size
         yield {
-            "Measure": name,
-            f"Time for {len(photos)} photos, one core": duration(elapsed),
-            "Over that of `segment`": f"{elapsed / unit:.2f}",
+            "Input": name,
+            "Time": duration(elapsed) + more,
+            "Added memory": f"{added / 1e6:,.0f} MB",
         }
