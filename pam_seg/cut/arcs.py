@@ -10,7 +10,7 @@ from pam_seg._util.parallel import raise_if_cancelled
 from pam_seg._util.types import Mask
 from pam_seg.cut.wide import add, lesser, sign_of
 
-# As on a grid: the search widens step by step, and pushes for about as long as it measures.
+# As on a grid: the search widens step by step, and pushing has a budget of arcs to look at.
 _FIRST_HORIZON = 8
 _GROWTH = 1.4
 _PUSHES_PER_MEASUREMENT = 2
@@ -65,6 +65,7 @@ def _measure(
     """Find each node's distance to a deficit as far as `horizon`, and queue those with excess.
 
     Returns their count, the number of arcs at the nodes reached, and whether any lies so far.
+    `state` remembers, from call to call, the deficits that the search need not start from.
     """
     first, head, arc = arcs
     n, reached = len(height), 0

@@ -16,17 +16,17 @@ from pam_seg.cut.network import Network, room
 
 DOUBTFUL = 0
 _FOREGROUND, _BACKGROUND = 1, -1
-#: The errors of large terms have either sign, so we allow for no more than so many to add up.
-MOST_ERRORS = 2**16
+# The errors of large terms have either sign, so we allow for no more than so many to add up.
+_MOST_ERRORS = 2**16
 _LARGEST_MARGIN = 2**30
-#: The relative error of some hundreds of roundings in float64.
-FLOAT_ERROR = 2.0**-44
+# The relative error of some hundreds of roundings in float64.
+_FLOAT_ERROR = 2.0**-44
 
 
-def float_error(costs: Floats, coupling: Floats) -> float:
+def _float_error(costs: Floats, coupling: Floats) -> float:
     """Bound what a search in float64 makes of one term, given each node's total coupling."""
     largest_flow = min(coupling.max(initial=0), np.minimum(np.abs(costs), coupling).sum())
-    return FLOAT_ERROR * float(largest_flow)
+    return _FLOAT_ERROR * float(largest_flow)
 
 
 def find_doubt(network: Network, side: np.ndarray, n_faint: int) -> bool:
@@ -40,12 +40,12 @@ def find_doubt(network: Network, side: np.ndarray, n_faint: int) -> bool:
 def find_float_doubt(network: Network, side: np.ndarray, costs: Floats) -> bool:
     """Do as `find_doubt` after a search in float64, which began with the excess `costs`."""
     coupling, pending = network.coupling(np.ones(len(side), bool)), empty_set(len(side))
-    error, afresh = float_error(costs, coupling), True
+    error, afresh = _float_error(costs, coupling), True
     while _narrow(network, side, pending, error, 0, afresh):
         # Huge flows between sure pixels have not rounded the terms of the others.
         doubtful = side == DOUBTFUL
         supply = np.abs(costs[doubtful]) + network.coupling(~doubtful)[doubtful]
-        previous, error, afresh = error, float_error(supply, coupling[doubtful]), False
+        previous, error, afresh = error, _float_error(supply, coupling[doubtful]), False
         if 2 * error >= previous:
             return True
     return False
@@ -62,7 +62,7 @@ def _narrow(
 ) -> int:
     """Mark the pixels that are sure if each term is off by `error`; count the others."""
     terms_each = 2 * len(network.strides) + 1
-    n_errors = min(terms_each * len(side), MOST_ERRORS) + n_faint
+    n_errors = min(terms_each * len(side), _MOST_ERRORS) + n_faint
     while True:
         margin = min(error * n_errors, _LARGEST_MARGIN)
         n_doubtful = _seed(network, side, pending, margin, afresh)

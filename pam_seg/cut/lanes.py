@@ -133,6 +133,7 @@ def converted(_: Any, vector: Any, kind: Any) -> Any:
     return result(vector, kind), emit
 
 
+# These two get their code from `_define`.
 def saturated_sum(left: Any, right: Any) -> Any:
     """Add integers, stopping at the ends of their range."""
 

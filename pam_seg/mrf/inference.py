@@ -22,7 +22,7 @@ Noise: TypeAlias = NoiseLaw | Sampler | None
 
 # For each pixel and worker: the noise, what drawing it takes, and the samples that wait their turn.
 _SAMPLING_BYTES = 24
-# On smaller grids, more threads would mostly wait for the interpreter's lock.
+# On smaller energies, more threads would mostly wait for the interpreter's lock.
 _PIXELS_PER_WORKER = 5000
 
 
