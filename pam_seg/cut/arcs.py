@@ -41,7 +41,7 @@ class Arcs(NamedTuple):
 def cut_arcs(arcs: Arcs, numbers: np.ndarray) -> Mask:
     """Complete the flow `numbers`; return the nodes that can reach a deficit once no excess can."""
     n = len(arcs.first) - 1
-    height, queue = np.empty((2, n), np.int32)
+    height, queue = np.empty(n, np.int32), np.empty(n, np.uint32)
     state, horizon = np.zeros(n, np.int8), _FIRST_HORIZON
     while True:
         raise_if_cancelled()
@@ -83,7 +83,7 @@ def _measure(
         reached += state[p] == _EXPOSED
     done = n_active = work = level = 0
     while done < reached:
-        p = np.uint32(queue[done])
+        p = queue[done]
         done, level = done + 1, height[p]
         exposed = False
         if level < horizon:
@@ -97,7 +97,7 @@ def _measure(
         if level == 0:
             state[p] = _EXPOSED if exposed else _SHELTERED
         else:
-            work += np.int64(first[p + 1] - first[p])
+            work += len(head[first[p] : first[p + 1]])
             if sign_of(numbers, len(arc) + p) > 0:
                 queue[n_active] = p
                 n_active += 1
@@ -119,7 +119,7 @@ def _push(
     n = len(height)
     front, back = n_active - 1, n - 1  # the queue is a ring, read backwards
     while n_active and budget > 0:
-        p = np.uint32(queue[front])
+        p = queue[front]
         front, n_active = (front or n) - 1, n_active - 1
         own, lowest, excess = height[p], n, len(arc) + p
         for slot in range(first[p], first[p + 1]):

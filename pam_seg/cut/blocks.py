@@ -8,7 +8,7 @@ from pam_seg.cut.lanes import LANES, bits, load
 
 NONE = -1
 # A window is this many words of a set: a multiple of LANES.
-_WINDOW = 32
+_WINDOW = 128
 _SWEEPS_PER_WINDOW = 4
 
 

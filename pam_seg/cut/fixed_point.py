@@ -99,7 +99,7 @@ def _add_units(
             undecided += (term != 0) & (size < decisive)
             faint += (term != 0) & (size < FAINT)
             faulty += size != size
-            size = size if size < decisive else decisive
+            size = size if size < decisive else np.float64(decisive)
             if whole:
                 size = np.rint(size) if size >= 1 else np.float64(term != 0)  # signs survive
             else:

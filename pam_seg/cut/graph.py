@@ -75,7 +75,7 @@ class GraphSolver:
         doubtful = self._in_doubt(numbers, costs)
         if len(nodes := np.flatnonzero(doubtful)):
             touching = doubtful[self._pairs[:, 0]] | doubtful[self._pairs[:, 1]]
-            n_bytes = BYTES_PER_EDGE * (len(nodes) + np.count_nonzero(touching))
+            n_bytes = BYTES_PER_EDGE * (len(nodes) + int(touching.sum()))
             require_memory(n_bytes, "a cut with terms of very different sizes")
             terms = [self._unary[nodes]] + ([] if noise is None else [-sign * noise[nodes]])
             edges = self._pairs[touching], self._weights[touching]

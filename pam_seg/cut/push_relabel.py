@@ -58,7 +58,7 @@ def _push(network: Network, search: Search, horizon: int, budget: int) -> bool:
     for spent in range(0, budget, _VISITS_PER_CALL):
         raise_if_cancelled()
         push(network, search, horizon, min(budget - spent, _VISITS_PER_CALL))
-    busy = np.count_nonzero(search.active) > 0
+    busy = bool(np.count_nonzero(search.active))
     search.touched[:] |= search.active
     search.active[:] = 0
     return busy
