@@ -12,6 +12,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 from training import merits
 from training.examples import held_out_examples, held_out_objects, hinted, plain_examples
 
@@ -31,7 +32,11 @@ COUNTS = {"scribbles": (700, 87), "box": (600, 75), "trimap": (150, 18), "probab
 SAM_COUNTS = {"scribbles": (360, 36), "box": (300, 36), "trimap": (60, 12), "probability": (90, 24)}
 SAM_IMAGES, SAM_OBJECTS, SAM_SCENES = 170, 420, 12  # each image takes seconds to encode
 SHIPPED = Path(ps.__file__).parent / "segmentation" / "models"
-NOISE = NoiseModel({"image": 1.2, "parts": 1.0, "local": 1.4, "trust": 0.5})
+NOISE = NoiseModel(
+    {"image": 0.6, "parts": 1.0, "local": 1.4, "trust": 0.5}
+    | {"shrink": 0.4, "grow": 0.4, "readings": 0.6}
+)
+_OUTLINE_BIAS = 1.5  # pixels
 
 
 def untrained(kind, cascade, *others):
@@ -53,16 +58,35 @@ def predicted(start, sources, counts, pool):
     return [case for (case,) in pool.map(cases_of, jobs, "Predicting")]
 
 
-def fitted(start, sources, counts, pool):
+def drawn_otherwise(case, rng):
+    """Return a case whose true outline lies a pixel or two further in or out.
+
+    People differ by as much in where they draw it. The network has learned the habits of its own
+    sets, so their held-out images alone would make it too sure of any other.
+    """
+    truth, cell = case.truth, case.situation.cell
+    if truth.all() or not truth.any():
+        return case
+    inner, outer = (ndimage.distance_transform_edt(own, cell) for own in (truth, ~truth))
+    depth = np.where(truth, inner - cell.min() / 2, cell.min() / 2 - outer)
+    moved = (depth > min(rng.normal(0, _OUTLINE_BIAS), depth.max() / 2)) | case.family.foreground
+    return replace(case, truth=moved & ~case.family.background & ~case.ignore)
+
+
+def fitted(start, cases, n_held_out, pool):
+    rng = np.random.default_rng(0)
+    # A given map was drawn by its user's own habit.
+    if start.kind != "probability":
+        cases[:n_held_out:2] = [drawn_otherwise(case, rng) for case in cases[:n_held_out:2]]
     # As in `fit`, but without its bias, which would follow the few largest errors.
-    cases = predicted(start, sources, counts, pool)
-    return calibrated(start, cases, np.random.default_rng(0), pool)
+    return calibrated(start, cases, rng, pool)
 
 
 def own_model(data, kind, cascade, pool):
     held_out = held_out_examples(data, kind, np.random.default_rng(0))
     sources = held_out, plain_examples(np.random.default_rng(1))
-    return fitted(untrained(kind, cascade), sources, COUNTS[kind], pool)
+    start, counts = untrained(kind, cascade), COUNTS[kind]
+    return fitted(start, predicted(start, sources, counts, pool), counts[0], pool)
 
 
 def sam_choice(job):
@@ -97,7 +121,8 @@ def sam_model(data, cascade, pool):
     models = []
     for kind, counts in SAM_COUNTS.items():
         start = replace(untrained(kind, cascade, sam), ndim=2, noise=ps.Model.default(kind).noise)
-        models.append(fitted(start, (cycle(objects), cycle(plain)), counts, pool))
+        cases = predicted(start, (cycle(objects), cycle(plain)), counts, pool)
+        models.append(fitted(start, cases, counts[0], pool))
     return replace(models[0], variants=tuple(models[1:]))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from pam_seg.segmentation.energy import BIAS, EDGE_CUES
 from pam_seg.segmentation.hints import Kind
-from pam_seg.segmentation.noise.models import IMAGE_SLOPES, SLOPES, VERSIONS, NoiseModel
+from pam_seg.segmentation.noise.models import SHARED, SLOPES, VERSIONS, NoiseModel
 from pam_seg.segmentation.predictors import built_in  # noqa: F401  (registers them)
 from pam_seg.segmentation.predictors.base import Predictor, registered
 
@@ -155,11 +155,14 @@ def _predictor(stored: dict[str, Any]) -> Predictor:
 
 
 def _noise(stored: dict[str, Any]) -> NoiseModel:
-    if stored["version"] not in VERSIONS or stored["slopes"].keys() - {*SLOPES, *IMAGE_SLOPES}:
+    if stored["version"] not in VERSIONS or stored["slopes"].keys() - set(SLOPES).union(
+        *SHARED.values()
+    ):
         raise _newer(f"version {stored['version']} of the noise")
-    noise = VERSIONS[stored["version"]]
+    noise, scales = VERSIONS[stored["version"]], stored["scales"]
+    names = [*noise.COMPONENTS, *(name for name in noise.OPTIONAL if name in scales)]
     return noise(
-        {name: _number(stored["scales"][name], name, False) for name in noise.COMPONENTS},
+        {name: _number(scales[name], name, False) for name in names},
         {name: _number(slope, name, True) for name, slope in sorted(stored["slopes"].items())},
     )
 

@@ -1,30 +1,28 @@
-"""Learn the noise from held-out errors: how large it is at each place, and how much is shared.
+"""Learn the noise from held-out errors: how large it is at each place, and how much is shared."""
 
-Both steps set the coupling aside, so that they need no cut but the mask's, and take seconds.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize as descend
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 from pam_seg._util.types import Floats
-from pam_seg.mrf import minimize
-from pam_seg.segmentation.intervals import interval_loss, size_interval
+from pam_seg.mrf import GridEnergy, Noise, iter_samples, minimize
+from pam_seg.segmentation.intervals import interval_loss
 from pam_seg.segmentation.learning.cases import CalibrationCase
-from pam_seg.segmentation.noise.models import IMAGE_SLOPES, LOG_GAINS, SLOPES, NoiseModel
+from pam_seg.segmentation.noise.models import LOG_GAINS, SHARED, SLOPES, NoiseModel
 
 _CELLS = 1200  # of each case
-_DRAWS = 64
+_DRAWS = 32
 _STEEPNESS = 1.7  # of the logistic curve that is nearest to the chance of a unit noise
+_LOGISTIC_DEVIATION = np.pi / np.sqrt(3)
 _LEAST_CHANCE = 0.003  # so that a few hopeless pixels do not decide
 _LEVELS = (0.95, 0.8)  # the second has misses enough to learn from in few cases
-_STEPS = np.linspace(-1.75, 1.75, 11)  # in the logarithm of the image's term
-_BRIER_SHARE = 2.0
+_STEPS = np.linspace(-1.75, 1.75, 11)  # in the logarithm of a shared component
+_LADDER = np.array([-2.5, -1.2, -0.6, -0.3, -0.1, 0, 0.1, 0.3, 0.6, 1.2, 2.5])
 # What a change of 1 in a logarithm costs, in the losses of single cases.
-_PRIORS = {"scale": 0.05, "slope": 0.6, "image scale": 0.3, "image slope": 3.0}
+_PRIORS = {"scale": 0.05, "slope": 0.6, "shared scale": 0.3, "shared slope": 25.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +30,7 @@ class Probe:
     """The free, scored cells of a case, drawn by their doubt; `weight` makes up for that."""
 
     case: CalibrationCase
-    unary: Floats
+    energy: GridEnergy
     cells: np.ndarray
     weight: Floats
     logit: Floats
@@ -42,28 +40,23 @@ class Probe:
     def of(cls, case: CalibrationCase, weights: list[float], seed: int) -> "Probe":
         """Probe a case under the cues' weights."""
         energy = case.family.at(weights)
-        mask, logit = minimize(energy).ravel(), -energy.unary.ravel()
+        mask, odds = minimize(energy).ravel(), -energy.unary.ravel()
         # Where the coupling overrules the unary, it has only just done so.
-        logit = np.where(mask == (logit > 0), logit, np.where(mask, 0.5, -0.5))
+        odds = np.where(mask == (odds > 0), odds, np.where(mask, 0.5, -0.5))
         free = ~(energy.foreground | energy.background | case.ignore).ravel()
-        doubt = (np.exp(-np.abs(logit) / 2) + 0.03 + (mask != case.truth.ravel())) * free
+        doubt = (np.exp(-np.abs(odds) / 2) + 0.03 + (mask != case.truth.ravel())) * free
         chance = np.minimum(doubt * _CELLS / max(doubt.sum(), 1e-9), 1)
         cells = np.flatnonzero(np.random.default_rng(seed).random(len(chance)) < chance)
-        return cls(
-            case, energy.unary, cells, 1 / chance[cells], logit[cells], case.truth.take(cells)
-        )
+        return cls(case, energy, cells, 1 / chance[cells], odds[cells], case.truth.take(cells))
 
     def at_cells(self, maps: Floats) -> Floats:
         """Return maps (n, *grid) at the cells, as (n, cells)."""
         return maps.reshape(len(maps), -1)[:, self.cells]
 
-    def rivals(self) -> tuple[Floats, Floats]:
-        """Return the other readings' log-odds (readings, cells), and their chances."""
-        rivals = self.case.situation.rivals
-        logits = [logit.take(self.cells) for logit, _ in rivals]
-        return np.reshape(logits, (len(rivals), len(self.cells))), np.array(
-            [own for _, own in rivals]
-        )
+    def rivals(self) -> Floats:
+        """Return the other readings' log-odds, shape (readings, cells)."""
+        logits = [own.take(self.cells) for own, _ in self.case.situation.rivals]
+        return np.reshape(logits, (len(logits), len(self.cells)))
 
 
 def _optimum(
@@ -89,13 +82,25 @@ def _fields_variance(noise: NoiseModel, probe: Probe) -> float:
     )
 
 
+def _resizing_variance(noise: NoiseModel, probe: Probe) -> Floats:
+    """Return the variance that the resizing amounts to, on the side that could flip each cell."""
+    resizing = noise.in_situation(
+        probe.case.situation, probe.energy.unary, probe.case.places
+    ).resizing
+    if resizing is None:
+        return np.zeros(len(probe.cells))
+    changes = resizing.changes(np.array([-1, 1]) * _LOGISTIC_DEVIATION)
+    inward, outward = (resizing.term(change).take(probe.cells) for change in changes)
+    return np.square(np.where(probe.logit > 0, inward, outward))
+
+
 def with_fitted_gains(noise: NoiseModel, centre: NoiseModel, probes: list[Probe]) -> NoiseModel:
     """Fit the size of the noise at each place by log loss, shrinking it toward `centre`."""
     columns = []
     for probe in probes:
         situation, count = probe.case.situation, len(probe.cells)
-        logits, shares = probe.rivals()
-        variance = _fields_variance(noise, probe) + noise.image_scale(situation) ** 2
+        logits, shares = probe.rivals(), noise.shares(situation)[1:]
+        variance = _fields_variance(noise, probe) + noise.shared_scale("image", situation) ** 2
         columns.append(
             np.vstack(
                 [
@@ -105,22 +110,24 @@ def with_fitted_gains(noise: NoiseModel, centre: NoiseModel, probes: list[Probe]
                     shares @ expit(logits * np.where(probe.truth, 1, -1)),
                     np.square(probe.at_cells(situation.departures)).sum(axis=0),
                     np.full(count, variance),
+                    _resizing_variance(noise, probe),
                     probe.at_cells(probe.case.places),
                     np.repeat(situation.of_case[:, None], count, axis=1),
                 ]
             ).astype(np.float32)
         )
     table = np.hstack(columns)
-    (weight, margin, own, others, dispute, variance), features = table[:6], table[6:]
+    (weight, margin, own, others, dispute, variance, fixed), features = table[:7], table[7:]
 
     def loss(values: Floats) -> tuple[float, Floats]:
         scale, trust = np.exp(2 * values[:2]).astype(np.float32)
         exponent = values[2:].astype(np.float32) @ features
         shared, trusting = scale * variance * np.exp(2 * exponent.clip(*LOG_GAINS)), trust * dispute
-        standard = margin / np.sqrt(shared + trusting)
+        total = shared + trusting + fixed
+        standard = margin / np.sqrt(total)
         right = expit(standard)
         chance = own * right + others + _LEAST_CHANCE
-        pull = weight * own * right * (1 - right) * standard / (chance * (shared + trusting))
+        pull = weight * own * right * (1 - right) * standard / (chance * total)
         within = (exponent > LOG_GAINS[0]) & (exponent < LOG_GAINS[1])
         gradient = [pull @ shared, pull @ trusting, *(features @ (pull * shared * within))]
         return float(-(weight * np.log(chance)).sum(dtype=float)), np.array(gradient, float)
@@ -139,62 +146,80 @@ def with_fitted_gains(noise: NoiseModel, centre: NoiseModel, probes: list[Probe]
     )
 
 
-def interval_losses(noise: NoiseModel, job: tuple[Probe, int]) -> Floats:
-    """Return a case's loss, mostly that of the area's interval, at each of `_STEPS`."""
-    probe, seed = job
-    case, rng = probe.case, np.random.default_rng(seed)
-    drawn = noise.in_situation(case.situation, probe.unary, case.places)
-    varying = probe.at_cells(np.array([drawn.varying(rng) for _ in range(_DRAWS // 2)]))
-    spread = (rng.permutation(_DRAWS) + 0.5) / _DRAWS
-    image = np.log(spread / (1 - spread)) * np.sqrt(3) / np.pi * drawn.scales["image"]
-    image = np.outer(image, np.take(drawn.gain, probe.cells)).astype(np.float32)
-    readings = np.vstack(
-        [probe.logit, *(probe.logit + own.take(probe.cells) for own in drawn.rivals)]
-    )
-    chosen = np.searchsorted(np.cumsum(drawn.shares)[:-1], (rng.permutation(_DRAWS) + 0.5) / _DRAWS)
-    logits = (readings[chosen] + np.vstack([varying, -varying])).astype(np.float32)
+def _fitted_components(noise: NoiseModel) -> tuple[str, ...]:
+    """The resizing, where there is one, takes over from the image's term."""
+    return ("shrink", "grow") if noise.scales.get("grow") else ("image",)
 
-    held = np.count_nonzero(case.family.foreground & ~case.ignore)
+
+def interval_losses(noise: NoiseModel, job: tuple[Probe, int]) -> Floats:
+    """Return the loss of a case's interval for the area, shape (components, steps).
+
+    The change that a shared component makes to the size's logarithm is taken to add to the rest.
+    """
+    probe, seed = job
+    case, known = probe.case, ~probe.case.ignore
+    drawn = noise.in_situation(case.situation, probe.energy.unary, case.places)
     # A speck in an empty field is no great miss, but an object that shrinks to its click is.
     floor = 0.5 if case.situation.scale_free else 0.002 * case.truth.size
-    actual = np.log(held + probe.weight @ probe.truth + case.beyond + floor)
-    losses = []
-    for step in _STEPS:
-        samples = logits + np.float32(np.exp(step)) * image > 0
-        sizes = held + samples @ probe.weight + floor
-        ends = (np.log(size_interval(sizes, level))[::2] for level in _LEVELS)
-        interval = np.mean(
-            [
-                interval_loss(own[0], own[1], actual, level)
-                for own, level in zip(ends, _LEVELS, strict=True)
-            ]
-        )
-        brier = probe.weight @ (samples.mean(axis=0) - probe.truth) ** 2 / case.size
-        losses.append(interval + _BRIER_SHARE * brier)
-    return np.array(losses)
+
+    def sizes(count: int, of: Noise) -> Floats:
+        masks = iter_samples(probe.energy, count, noise=of, rng=seed, workers=1)
+        return np.log([np.count_nonzero(mask & known) + floor for mask in masks])
+
+    def changes(terms: Iterable[Floats]) -> Floats:
+        """Return the change in size from the middle term of a ladder."""
+        rungs = iter(terms)
+        found = sizes(len(_LADDER), lambda *_: next(rungs))
+        return found - found[len(found) // 2]
+
+    draws = logit((np.arange(_DRAWS) + 0.5) / _DRAWS)
+    if (resizing := drawn.resizing) is None:
+        rest = sizes(_DRAWS, replace(drawn, scales=drawn.scales | {"image": 0.0}))
+        ladder = 4 * _LADDER * drawn.scales["local"]
+        found = changes(np.float32(rung) * drawn.gain for rung in ladder)
+        amounts = [np.outer(np.exp(_STEPS), draws * drawn.scales["image"] / _LOGISTIC_DEVIATION)]
+    else:
+        rest, ladder = sizes(_DRAWS, replace(drawn, resizing=None)), _LADDER
+        found = changes(map(resizing.term, ladder))
+        own = resizing.changes(draws)
+        amounts = [own * np.exp(np.outer(_STEPS, side)) for side in (own < 0, own > 0)]
+    totals = (np.interp(amounts, ladder, found)[..., None] + rest).reshape(
+        len(amounts), len(_STEPS), -1
+    )
+    actual = np.log(np.count_nonzero(case.truth) + case.beyond + floor)
+    ends = {k: np.quantile(totals, [(1 - k) / 2, (1 + k) / 2], axis=-1) for k in _LEVELS}
+    return np.mean([interval_loss(*own, actual, level) for level, own in ends.items()], axis=0)
 
 
 def with_fitted_sharing(
     noise: NoiseModel, centre: NoiseModel, probes: list[Probe], losses: Floats
 ) -> NoiseModel:
-    """Fit the image's term to `interval_losses` (cases, steps), shrinking it toward `centre`."""
-    losses = losses / (losses[:, len(_STEPS) // 2].mean() + 0.1)
+    """Fit the shared components to every case's `interval_losses`, shrinking toward `centre`."""
     features = np.array([(1, *probe.case.situation.of_case) for probe in probes])
+    for component, own in zip(_fitted_components(noise), np.moveaxis(losses, 1, 0), strict=True):
+        noise = _with_fitted(component, noise, centre, features, own)
+    return noise
+
+
+def _with_fitted(
+    component: str, noise: NoiseModel, centre: NoiseModel, features: Floats, losses: Floats
+) -> NoiseModel:
+    losses = losses / (losses[:, len(_STEPS) // 2].mean() + 0.1)
 
     def packed(other: NoiseModel) -> Floats:
-        ratio = other.scales["image"] / other.scales["local"]
-        return np.array([np.log(ratio), *other.values(IMAGE_SLOPES)])
+        # The image's term is in the unit of the local one, which has been fitted already.
+        unit = other.scales["local"] / noise.scales["local"] if component == "image" else 1
+        return np.array([np.log(other.scales[component] / unit), *other.values(SHARED[component])])
 
     def loss(values: Floats) -> tuple[float, Floats]:
         apart = (_STEPS - (features @ (values - start))[:, None]) / 0.25
         near = softmax(-(apart**2) / 2, axis=1)
         own = (near * losses).sum(axis=1)
-        return float(own.sum()), (near * apart * (losses - own[:, None])).sum(
-            axis=1
-        ) / 0.25 @ features
+        slopes = (near * apart * (losses - own[:, None])).sum(axis=1) / 0.25
+        return float(own.sum()), slopes @ features
 
     start = packed(noise)
-    prior = np.array([_PRIORS["image scale"]] + [_PRIORS["image slope"]] * len(IMAGE_SLOPES))
-    ratio, *slopes = _optimum(loss, start, packed(centre), prior).tolist()
-    image = noise.scales["local"] * float(np.exp(ratio))
-    return noise.updated({"image": image}, dict(zip(IMAGE_SLOPES, slopes, strict=True)))
+    prior = np.array([_PRIORS["shared scale"]] + [_PRIORS["shared slope"]] * (len(start) - 1))
+    scale, *slopes = _optimum(loss, start, packed(centre), prior).tolist()
+    named = dict(zip(SHARED[component], slopes, strict=True))
+    return noise.updated({component: float(np.exp(scale))}, named)

@@ -6,19 +6,26 @@ from functools import partial
 from typing import ClassVar
 
 import numpy as np
+from scipy.special import softmax
 
 from pam_seg._util.types import Floats
 from pam_seg.segmentation.images.grids import regridded
 from pam_seg.segmentation.noise.regions import RegionNoise
+from pam_seg.segmentation.noise.resizing import Resizing
 from pam_seg.segmentation.noise.situation import OF_CASE, OF_PLACE, Situation
 from pam_seg.segmentation.predictors.panel import PanelPrediction
 
-#: The features that scale all shared noise, and those that scale the image's term besides.
+#: The features that scale the noise at each place.
 SLOPES = (*OF_PLACE, *OF_CASE)
-IMAGE_SLOPES = tuple(f"image: {name}" for name in OF_CASE)
+#: The components that a whole sample shares, each with the features that scale it alone.
+SHARED = {
+    component: tuple(f"{component}: {name}" for name in OF_CASE)
+    for component in ("image", "shrink", "grow")
+}
 #: The noise's logarithm goes no further than this from that in an ordinary place.
 LOG_GAINS = (-2.5, 2.0)
 
+_LOG_SHARED = (-3.0, 2.0)
 _LOCAL_LENGTH = 0.4  # of the object's radius
 _LEAST_LENGTH = {True: 3.0, False: 8.0}  # pixels, with hints and without
 _FIRST_LOCAL_LENGTH = 8  # cells
@@ -32,13 +39,14 @@ class NoiseModel:
     Attributes
     ----------
     scales : dict
-        The standard deviation of each component in an ordinary case.
+        The size of each component in an ordinary case. Those in `OPTIONAL` may be absent.
     slopes : dict
         How much each feature of the case adds to the logarithm of those. An absent one adds 0.
     """
 
     version: ClassVar[int] = 2
     COMPONENTS: ClassVar[tuple[str, ...]] = ("image", "parts", "local", "trust")
+    OPTIONAL: ClassVar[tuple[str, ...]] = ("shrink", "grow", "readings")
 
     scales: dict[str, float]
     slopes: dict[str, float] = field(default_factory=dict, repr=False)
@@ -56,23 +64,29 @@ class NoiseModel:
         of_place, of_case = np.split(self.values(SLOPES), [len(OF_PLACE)])
         log_gain = np.einsum("k,k...->...", of_place.astype(np.float32), places)
         log_gain += np.float32(of_case @ situation.of_case)
-        shares = [share for _, share in situation.rivals]
+        ends = [self.shared_scale(component, situation) for component in ("shrink", "grow")]
         return RegionNoise(
             situation.grid.coarse,
             max(_LOCAL_LENGTH * situation.radius, _LEAST_LENGTH[situation.scale_free])
             / situation.cell,
             situation.parts,
-            self.scales | {"image": self.image_scale(situation)},
+            self.scales | {"image": self.shared_scale("image", situation)},
             np.exp(log_gain.clip(*LOG_GAINS)),
             np.float32(self.scales["trust"]) * situation.departures,
             tuple(_RIVAL_BOOST * logit + unary for logit, _ in situation.rivals),
-            (1 - sum(shares), *shares),
+            tuple(self.shares(situation).tolist()),
+            Resizing.of(situation, unary, *ends) if any(ends) else None,
         )
 
-    def image_scale(self, situation: Situation) -> float:
-        """Return the standard deviation of the image's term, before each place's gain."""
-        exponent = np.clip(self.values(IMAGE_SLOPES) @ situation.of_case, *LOG_GAINS)
-        return self.scales["image"] * float(np.exp(exponent))
+    def shares(self, situation: Situation) -> Floats:
+        """Return how often each reading leads under Gumbel noise of the scale `readings`."""
+        others = [share for _, share in situation.rivals]
+        return softmax(np.log([1 - sum(others), *others]) / self.scales.get("readings", 1.0))
+
+    def shared_scale(self, component: str, situation: Situation) -> float:
+        """Return the size in this case of one of the `SHARED` components."""
+        exponent = np.clip(self.values(SHARED[component]) @ situation.of_case, *_LOG_SHARED)
+        return self.scales.get(component, 0.0) * float(np.exp(exponent))
 
     def values(self, names: tuple[str, ...]) -> Floats:
         """Return some of the slopes as an array."""

@@ -11,6 +11,7 @@ from pam_seg._util.types import Box, Floats
 from pam_seg.experts import Gumbel
 from pam_seg.segmentation.images.grids import interpolate, smooth_field
 from pam_seg.segmentation.images.windows import embedded, shape_of
+from pam_seg.segmentation.noise.resizing import Resizing
 from pam_seg.segmentation.predictors.base import Parts
 
 # Without superpixels, a field this many times wider than the local one stands in for the parts.
@@ -37,16 +38,19 @@ class RegionNoise:
     #: What turns the answer into each other reading of the hints, and the chances of all readings.
     rivals: tuple[Floats, ...] = ()
     shares: tuple[float, ...] = (1.0,)
+    resizing: Resizing | None = None
 
     @property
     def symmetric(self) -> bool:
         """Whether the noise negated is as likely as the noise."""
-        return not self.rivals
+        return not self.rivals and self.resizing is None
 
     def __call__(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
         """Draw the noise on the unaries of the frame, whose `shape` this is."""
         cells = self.varying(rng)
         cells += self.gain * np.float32(self.scales["image"] * rng.logistic(0, _UNIT_LOGISTIC))
+        if self.resizing is not None:
+            cells += self.resizing(rng)
         # The perturbed leader: under Gumbel noise each reading leads as often as its share.
         if self.rivals and (
             leader := np.argmax(np.log(self.shares) + Gumbel().draw(rng, len(self.shares)))
@@ -55,7 +59,7 @@ class RegionNoise:
         return interpolate(cells, shape)
 
     def varying(self, rng: np.random.Generator) -> Floats:
-        """Draw, on the grid, all but the image's term and the choice of a reading."""
+        """Draw, on the grid, all but the image's term, the resizing and the choice of a reading."""
         cells = smooth_field(self.grid, self.length, rng)
         cells *= self.scales["local"]
         cells += self.scales["parts"] * self._parts(rng)

@@ -28,6 +28,7 @@ OF_PLACE = (
 OF_CASE = (
     "size",
     "thinness",
+    "few pixels thick",
     "quality",
     "disagreement",
     "softness",
@@ -79,7 +80,7 @@ class Situation:
         return opinions - opinions.mean(axis=0)
 
     @computed_once
-    def _depth(self) -> Floats:
+    def depth(self) -> Floats:
         """The distance to the believed outline, in pixels: positive inside."""
         inside = self.belief > 0
         return self._distance_to(~inside) - self._distance_to(inside)
@@ -92,7 +93,7 @@ class Situation:
     @computed_once
     def thickness(self) -> float:
         """The radius, in pixels, of a ball that is as deep on average as the believed object."""
-        inner = self._depth[self._depth > 0] - self.cell.min() / 2
+        inner = self.depth[self.depth > 0] - self.cell.min() / 2
         return max((len(self.cell) + 1) * float(inner.mean()), 2.0) if len(inner) else 4.0
 
     @computed_once
@@ -123,7 +124,7 @@ class Situation:
 
     def of_places(self) -> Floats:
         """Return the features `OF_PLACE`, shape (features, *grid)."""
-        depth = self._depth / (0.25 * self.radius)
+        depth = self.depth / (0.25 * self.radius)
         slope = ndimage.maximum_filter(self._slope(self.belief[None]), 3)
         near = np.zeros_like(depth)
         if self._marks.any():
@@ -135,7 +136,7 @@ class Situation:
             "slope": np.log1p(slope) - 0.5,
             "slope by size": np.log1p(slope * self.radius / 10) - 1,
             "edge": np.log(ndimage.maximum_filter(self._edges, 3) + 0.3) - 0.7,
-            "near outline": 2 * np.exp(-np.abs(self._depth) / 2),
+            "near outline": 2 * np.exp(-np.abs(self.depth) / 2),
             "near marks": 2 * near,
             "dispute": np.log1p(np.abs(self.departures).mean(axis=0)),
         }
@@ -149,11 +150,12 @@ class Situation:
         votes = (self.opinions > 0) & allowed
         agreement = (votes.all(axis=0).sum() + 1) / (votes.any(axis=0).sum() + 1)
         overlap = (share[inside].sum() + 1) / (np.maximum(share, inside)[allowed].sum() + 1)
-        outline, box = np.abs(self._depth) <= self.cell.max(), self.hints.box
+        outline, box = np.abs(self.depth) <= self.cell.max(), self.hints.box
         found = bounding_window(inside) or (slice(0, 0),) * inside.ndim
         features = {
             "size": np.log(self.radius / (30 if self.scale_free else 8)),
             "thinness": 2 * np.log(self.radius / self.thickness),
+            "few pixels thick": 10 / self.thickness - 1,
             "quality": 0 if self.quality is None else log_odds(np.array(self.quality)) - 1.2,
             "disagreement": np.log((1.02 - agreement) / 0.2) * (len(votes) > 1),
             "softness": 1.5 * np.log((1.02 - overlap) / 0.2),

@@ -94,5 +94,5 @@ def test_a_folder_without_the_weights_or_with_others_is_refused(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"holds no model\.safetensors"):
         weights.checked_folder(str(tmp_path), weights.DIGEST)
     (tmp_path / "model.safetensors").write_bytes(b"other weights")
-    with pytest.raises(ValueError, match="not what the model was calibrated with"):
+    with pytest.raises(OSError, match="not what the model was calibrated with"):
         weights.checked_folder(str(tmp_path), weights.DIGEST)

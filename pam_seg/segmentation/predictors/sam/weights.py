@@ -31,7 +31,7 @@ def checked_folder(named: str | None, digest: str) -> Path:
     with (folder / _TENSORS).open("rb") as file:
         found = hashlib.file_digest(file, "sha256").hexdigest()
     if found != digest:
-        raise ValueError(
+        raise OSError(
             f"{folder / _TENSORS} is not what the model was calibrated with (its SHA-256 starts "
             f"with {found[:12]}, not {digest[:12]}): use that of {HUB_NAME}"
         )
