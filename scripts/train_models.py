@@ -41,6 +41,8 @@ _OUTLINE_BIAS = 1.5  # pixels
 
 def untrained(kind, cascade, *others):
     panel = (cascade, built_in.ConvNet(), built_in.ThinParts(), *others)
+    if kind == "box" and not others:
+        panel = (*panel, built_in.BoxPrior())
     if kind == "probability":
         panel = (built_in.GivenMap(), built_in.ConvNet(), *others)
     weights = {name: weight for predictor in panel for name, weight in predictor.cues.items()}

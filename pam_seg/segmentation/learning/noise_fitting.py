@@ -12,6 +12,7 @@ from pam_seg.mrf import GridEnergy, Noise, iter_samples, minimize
 from pam_seg.segmentation.intervals import interval_loss
 from pam_seg.segmentation.learning.cases import CalibrationCase
 from pam_seg.segmentation.noise.models import LOG_GAINS, SHARED, SLOPES, NoiseModel
+from pam_seg.segmentation.noise.situation import OF_CASE
 
 _CELLS = 1200  # of each case
 _DRAWS = 32
@@ -20,9 +21,14 @@ _LOGISTIC_DEVIATION = np.pi / np.sqrt(3)
 _LEAST_CHANCE = 0.003  # so that a few hopeless pixels do not decide
 _LEVELS = (0.95, 0.8)  # the second has misses enough to learn from in few cases
 _STEPS = np.linspace(-1.75, 1.75, 11)  # in the logarithm of a shared component
+_EASY = 0.1
 _LADDER = np.array([-2.5, -1.2, -0.6, -0.3, -0.1, 0, 0.1, 0.3, 0.6, 1.2, 2.5])
 # What a change of 1 in a logarithm costs, in the losses of single cases.
-_PRIORS = {"scale": 0.05, "slope": 0.6, "shared scale": 0.3, "shared slope": 25.0}
+_PRIORS = {"scale": 0.05, "slope": 0.6, "shared scale": 0.3, "shared slope": 20.0}
+# These mean the same in every kind of image, so what is learned of them carries over.
+_GENERAL = dict.fromkeys(
+    ("marks", "drawn", "hemmed in", "volume", "clicked volume", "plain", "rivals"), 1.5
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,7 +194,8 @@ def interval_losses(noise: NoiseModel, job: tuple[Probe, int]) -> Floats:
     )
     actual = np.log(np.count_nonzero(case.truth) + case.beyond + floor)
     ends = {k: np.quantile(totals, [(1 - k) / 2, (1 + k) / 2], axis=-1) for k in _LEVELS}
-    return np.mean([interval_loss(*own, actual, level) for level, own in ends.items()], axis=0)
+    losses = np.mean([interval_loss(*own, actual, level) for level, own in ends.items()], axis=0)
+    return losses / (_EASY + rest.std())  # or the hard cases alone would decide
 
 
 def with_fitted_sharing(
@@ -219,7 +226,8 @@ def _with_fitted(
         return float(own.sum()), slopes @ features
 
     start = packed(noise)
-    prior = np.array([_PRIORS["shared scale"]] + [_PRIORS["shared slope"]] * (len(start) - 1))
+    of_slopes = (_GENERAL.get(name, _PRIORS["shared slope"]) for name in OF_CASE)
+    prior = np.array([_PRIORS["shared scale"], *of_slopes])
     scale, *slopes = _optimum(loss, start, packed(centre), prior).tolist()
     named = dict(zip(SHARED[component], slopes, strict=True))
     return noise.updated({component: float(np.exp(scale))}, named)

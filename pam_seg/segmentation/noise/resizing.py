@@ -11,7 +11,8 @@ from pam_seg._util.types import Floats
 from pam_seg.segmentation.noise.situation import Situation
 
 _TAIL = np.log(39)  # the logistic law's 97.5% quantile
-_FURTHEST = 1.25  # in the same unit; beyond it, a few samples' ends would be a matter of luck
+_PEAK = 1.6  # most errors are small, and a few are large
+_FURTHEST = 1.15  # in the same unit; beyond it, a few samples' ends would be a matter of luck
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,7 @@ class Resizing:
     def changes(self, draws: Floats) -> Floats:
         """Return the change in the size's logarithm for draws from the standard logistic law."""
         shares = np.clip(draws / _TAIL, -_FURTHEST, _FURTHEST)
-        return shares * np.where(shares > 0, self.grow, self.shrink)
+        return np.abs(shares) ** _PEAK * np.where(shares > 0, self.grow, -self.shrink)
 
     def term(self, change: float) -> Floats:
         """Return the multiple of the `field` that makes such a `change`."""

@@ -11,6 +11,7 @@ from pam_seg._util.types import Floats, Mask
 from pam_seg.segmentation.images.grids import Coarsening, at_centres, coarse_shape, regridded
 from pam_seg.segmentation.images.windows import bounding_window, shape_of
 from pam_seg.segmentation.predictors.base import Parts
+from pam_seg.segmentation.predictors.candidates import FEW_MARKS
 from pam_seg.segmentation.predictors.odds import log_odds, sigmoid
 from pam_seg.segmentation.predictors.panel import PanelPrediction
 
@@ -33,8 +34,12 @@ OF_CASE = (
     "disagreement",
     "softness",
     "edge contrast",
+    "plain",
     "marks",
+    "drawn",
+    "hemmed in",
     "volume",
+    "clicked volume",
     "box filled",
     "box spanned",
     "rivals",
@@ -122,6 +127,24 @@ class Situation:
         marks = [own for own in (self.hints.foreground, self.hints.background) if own is not None]
         return np.any(marks, axis=0) if marks else np.zeros(self.grid.coarse, bool)
 
+    def _separation(self) -> float:
+        """Return by how many of their deviations the object and its surroundings differ."""
+        rim = min(1.5 * self.cell.max(), self.depth.max() / 2)
+        near = (self.depth < -rim) & (self.depth > -rim - self.radius)
+        inner, outer = self.colours[:, self.depth > rim], self.colours[:, near]
+        if min(inner.shape[1], outer.shape[1]) < 8:
+            return 0.0
+        gap = inner.mean(axis=1) - outer.mean(axis=1)
+        spread = np.sqrt((gap @ inner).var() + (gap @ outer).var())
+        return float(gap @ gap / (spread + 1e-9))
+
+    def _hemmed_in(self, outline: Mask) -> float:
+        """Return how near the `outline` runs to background marks, from 0 to 3."""
+        marks = self.hints.background
+        if marks is None or not marks.any() or not outline.any():
+            return 0.0
+        return 3 * float(np.exp(-self._distance_to(marks)[outline] / self.radius).mean())
+
     def of_places(self) -> Floats:
         """Return the features `OF_PLACE`, shape (features, *grid)."""
         depth = self.depth / (0.25 * self.radius)
@@ -163,7 +186,11 @@ class Situation:
             if outline.any()
             else 0,
             "marks": np.log1p(ndimage.label(self._marks, np.ones((3,) * inside.ndim))[1]),
+            "drawn": np.log1p(self._marks.sum() * self.cell.min() / self.radius),
+            "hemmed in": self._hemmed_in(outline),
             "volume": inside.ndim == 3,
+            "clicked volume": inside.ndim == 3 and 0 < self._marks.sum() <= FEW_MARKS,
+            "plain": 2 * np.log(max(self._separation() / 2, 1)),
             "box filled": 2 * np.log((inside.sum() + 1) / np.prod(shape_of(box))) + 1.5
             if box
             else 0,

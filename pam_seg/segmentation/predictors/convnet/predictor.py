@@ -20,7 +20,6 @@ from pam_seg.segmentation.predictors.base import (
     register_predictor,
 )
 from pam_seg.segmentation.predictors.candidates import LEAST_SHARE, SAME, View, overlap
-from pam_seg.segmentation.predictors.convnet.box_prior import fills_box
 from pam_seg.segmentation.predictors.convnet.search import among_strokes, readings
 from pam_seg.segmentation.predictors.convnet.sections import Volume
 from pam_seg.segmentation.predictors.convnet.views import FINE_SIDE, SIDE, Plane
@@ -54,8 +53,8 @@ class ConvNet(Predictor):
 
     @property
     def cues(self) -> dict[str, float]:
-        """The cues, with the weights from which `fit` starts."""
-        return {self.name: 0.6, "fills_box": 0.7}
+        """The one cue, with the weight from which `fit` starts."""
+        return {self.name: 0.6}
 
     def search(self, image: CheckedImage, hints: Hints, earlier: list[Reading]) -> list[Reading]:
         """Find what clicks or strokes may mean. Other hints say where the object is."""
@@ -90,9 +89,7 @@ class ConvNet(Predictor):
             logit, quality = volume.on(
                 box or hints.open_window(frame.shape), everything, frame.grid.coarse
             )
-            cells = Hints(box=box).coarsened(frame.grid).box
-            further = {"fills_box": fills_box(logit, cells, quality)} if cells else {}
-            return Prediction(logit, further, quality=quality)
+            return Prediction(logit, quality=quality)
         plane = Plane(frame.pixels, frame.spacing, hints)
         sides = ((SIDE, False), (FINE_SIDE, True))
         if given is not None:

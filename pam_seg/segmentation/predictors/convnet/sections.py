@@ -18,7 +18,6 @@ from pam_seg.segmentation.images.windows import (
 )
 from pam_seg.segmentation.predictors.base import SURE
 from pam_seg.segmentation.predictors.candidates import View
-from pam_seg.segmentation.predictors.convnet.box_prior import doubt_of
 from pam_seg.segmentation.predictors.convnet.encoding import tightness_at
 from pam_seg.segmentation.predictors.convnet.search import readings
 from pam_seg.segmentation.predictors.convnet.views import Plane
@@ -28,6 +27,7 @@ _SLICES = 16  # along each axis
 _DRAWN_SLICES = 6
 _GRID = 80  # the most cells along an axis of the result
 _CAUTION = 0.25  # in a box that was only found, a slice that sees nothing is more often right
+_DOUBTFUL = (0.4, 0.65)  # the qualities between which key slices come to be trusted
 _SUREST = 2.5  # slices that lead one another agree even when they are wrong
 _SLACK = 0.12  # of a box that was found rather than given
 
@@ -159,7 +159,8 @@ class Volume:
         for axis in np.argsort(self.spacing, stable=True)[::-1].tolist():
             self.keys.append(self._in_box(axis, (box[axis].start + box[axis].stop) // 2, box))
         logit = _saturated(self._swept(box))
-        if doubt := doubt_of(self._quality()):  # the object may well avoid the middle
+        # If they are doubtful, the object may well avoid the middle.
+        if doubt := float(np.interp(self._quality(), _DOUBTFUL, [1, 0])):
             unled = Volume(self.pixels, self.spacing, self.hints)._swept(box)
             logit += doubt * (_saturated(unled) - logit)
         return logit
