@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import ndimage
-from skimage import draw
+from skimage import data, draw
 
 import pam_seg as ps
 from pam_seg.segmentation.scoring.metrics import iou
@@ -124,3 +124,23 @@ def test_a_box_on_a_faint_lump_is_not_empty():
     truth = ball((4.5, 20, 20), 9, shape, (5, 1, 1))
     image = ndimage.gaussian_filter(grainy(0.35 * truth, 1), (0, 1, 1))
     assert iou(mask_of(image, box=np.s_[3:7, 10:31, 10:31], spacing=(5, 1, 1)), truth) > 0.4
+
+
+def test_a_loose_box_round_a_plain_ball_adds_nothing_to_it():
+    truth = ball((20, 20, 20), 8, (40, 40, 40))
+    assert iou(mask_of(grainy(1.0 * truth), box=np.s_[3:37, 3:37, 3:37]), truth) > 0.85
+
+
+def test_a_plain_dot_has_a_sure_area():
+    dot = ball((150, 200), 6, (400, 400))
+    area = ps.segment(grainy(1.0 * dot), foreground=click(150, 200, shape=dot.shape)).area()
+    assert 0.6 * dot.sum() < area.low <= dot.sum() <= area.high < 1.6 * dot.sum()
+
+
+@pytest.mark.parametrize("place", [(3, 3), (40, 500), (300, 20), (480, 480)])
+def test_one_grey_level_far_away_changes_nothing(place):
+    image, foreground, background = data.astronaut(), *np.zeros((2, 512, 512), bool)
+    foreground[120:420, 220] = background[20:300, 8] = background[30:480, 470] = True
+    before = mask_of(image, foreground=foreground, background=background)
+    image[place] ^= 1
+    assert iou(mask_of(image, foreground=foreground, background=background), before) > 0.995

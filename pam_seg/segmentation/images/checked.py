@@ -12,7 +12,7 @@ from scipy import ndimage
 from pam_seg._util.memory import require_grid_size, require_memory
 from pam_seg._util.types import Box, Floats, Mask
 from pam_seg.segmentation.images.checks import as_real_array, first_position
-from pam_seg.segmentation.images.windows import bounding_window, grown
+from pam_seg.segmentation.images.windows import bounding_window, grown, placed
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +27,15 @@ class CheckedImage:
     missing : ndarray of bool, shape (*shape), or None if no pixel is missing
     cues : dict
         The user's cues, each of shape (*shape).
+    source : (CheckedImage, tuple of slice) or None
+        For a `part`, the whole image and the window that it takes up there.
     """
 
     pixels: NDArray[Any]
     spacing: tuple[float, ...]
     missing: Mask | None = None
     cues: Mapping[str, Floats] = field(default_factory=dict)
+    source: "tuple[CheckedImage, Box] | None" = None
 
     @classmethod
     def of(
@@ -59,7 +62,8 @@ class CheckedImage:
         """Return a view of what lies in `window`."""
         missing = None if self.missing is None else self.missing[window]
         cues = {name: cue[window] for name, cue in self.cues.items()}
-        return CheckedImage(self.pixels[window], self.spacing, missing, cues)
+        source = (self.source[0], placed(window, self.source[1])) if self.source else (self, window)
+        return CheckedImage(self.pixels[window], self.spacing, missing, cues, source)
 
     def masked(self) -> NDArray[Any]:
         """Return the pixels (*shape, channels) with the missing ones masked."""

@@ -7,6 +7,7 @@ from skimage import data
 
 import pam_seg as ps
 from pam_seg.cli import main
+from pam_seg.segmentation import Segmenter
 from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.images.windows import whole
 from pam_seg.segmentation.predictors.sam import sight, weights
@@ -39,8 +40,9 @@ def marks(*where):
 
 @pytest.fixture
 def encodings(monkeypatch):
-    """The shapes of the pictures that are encoded during a test."""
+    """The shapes of the pictures that are encoded during a test, once the photo has been."""
     shapes, encode = [], runtime.Network.encode
+    ps.segment(PHOTO, box=BALL_BOX, model=MODEL, n_samples=0)
 
     def counted(self, picture):
         shapes.append(picture.shape)
@@ -68,7 +70,7 @@ def test_it_takes_every_kind_of_hint(hints):
     result = ps.segment(PHOTO, **hints, model=MODEL)
     assert result.model.kind == result.hints.kind
     assert iou(result.mask, HORSE) > 0.93
-    assert result.area().low <= HORSE.sum() <= result.area().high
+    assert result.area().estimate == pytest.approx(HORSE.sum(), rel=0.05)
 
 
 def test_its_answer_is_that_of_the_published_network():
@@ -94,7 +96,10 @@ def test_edits_and_objects_share_one_encoding_and_marks_hold(encodings):
     assert not editor.result().probability[60:70, 500:540].any()
     found = ps.segment_objects(PHOTO, boxes=[HORSE_BOX, BALL_BOX], model=MODEL, n_samples=4)
     assert min(iou(found.labels == 1, HORSE), iou(found.labels == 2, BALL)) > 0.9
-    assert len(encodings) <= 1
+    crop = CheckedImage.of(PHOTO, -1, None, None).part(np.s_[20:200, 400:600])
+    for hints in (ps.Hints(box=np.s_[20:120, 70:170]), ps.Hints(marks(90, 520)[20:200, 400:])):
+        assert iou(Segmenter(crop, model=MODEL).cut(hints).mask, BALL[20:200, 400:]) > 0.9
+    assert not encodings
 
 
 def test_a_small_object_shows_in_a_large_image_of_five_16_bit_channels(encodings):

@@ -31,10 +31,10 @@ class Candidates:
             quality = next(iter(reading.predictions.values())).quality or 0.5
             marks = marks_on(hints.foreground, reading.window, reading.logit.shape)
             views.append(View(reading.window, reading.logit, quality, marks))
-        near = Hints(hints.foreground, hints.background).cropped(sight.tile)
-        views += sight.answers(near, sight.tile, several=True)
+        near = Hints(hints.foreground, hints.background).cropped(sight.seen)
+        views += sight.answers(near, sight.seen, several=True)
         if views[-1].marks.sum() > 1 or np.any(near.background):
-            views += sight.answers(near, sight.tile)
+            views += sight.answers(near, sight.seen)
         return cls(sight, hints, earlier, views)
 
     @computed_once

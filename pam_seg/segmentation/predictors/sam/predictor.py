@@ -64,7 +64,7 @@ class SegmentAnything(Predictor):
         if not earlier or hints.foreground is None:
             return earlier
         found = self.candidates(image, hints, earlier)
-        marked = bounding_window(hints.foreground) or ()
+        sight, marked = found.sight, bounding_window(hints.foreground) or ()
         readings: list[Reading] = []
         for index, share in distinct(found.alike, chances(self.merits, found.merits())):
             view = found.views[index]
@@ -73,11 +73,11 @@ class SegmentAnything(Predictor):
                 if not readings:  # the choice is made, but its outline may be better
                     window = reading.window
                     asked = replace(hints.cropped(window), box=within(view.found, window))
-                    own = _pooled(found.sight.answers(asked, window), window, image.spacing)
+                    own = _pooled(sight.answers(asked, window), sight, window, image.spacing)
                     reading = replace(reading, predictions={**reading.predictions, self.name: own})
             else:
                 window = window_around(union(view.found, marked), image.spacing, image.shape)
-                own = _pooled([view], window, image.spacing)
+                own = _pooled([view], sight, window, image.spacing)
                 if readings:  # a rival must outweigh the first reading, however doubtful it is
                     joined = replace(view, logit=view.connected())
                     own = Prediction(joined.on(window, own.logit.shape))
@@ -97,7 +97,7 @@ class SegmentAnything(Predictor):
             for own in (box, tighter)
             for view in sight.answers(replace(hints, box=own), frame.window)
         ]
-        return _pooled(views, frame.window, frame.spacing)
+        return _pooled(views, sight, frame.window, frame.spacing)
 
     def state(self) -> dict[str, Any]:
         """Return the identity of the weights, and the merits."""
@@ -109,7 +109,7 @@ class SegmentAnything(Predictor):
         return cls({name: float(own) for name, own in state["merits"].items()}, state["sha256"])
 
 
-def _pooled(views: list[View], window: Box, spacing: tuple[float, ...]) -> Prediction:
+def _pooled(views: list[View], sight: Sight, window: Box, spacing: tuple[float, ...]) -> Prediction:
     """Average answers by their quality, on the working grid of a window.
 
     Its raw log-odds are as sure when it is wrong as when it is right. They are tempered where it
@@ -119,7 +119,7 @@ def _pooled(views: list[View], window: Box, spacing: tuple[float, ...]) -> Predi
     qualities = log_odds(np.array([view.quality for view in views]))
     shares = softmax(2 * qualities)
     logit = np.average([view.on(window, cells) for view in views], axis=0, weights=shares)
-    size = np.sqrt(np.prod(np.divide(shape_of(window), shape_of(views[0].window))))
+    size = np.sqrt(np.prod(np.divide(shape_of(window), shape_of(sight.tile))))
     trust = 0.7 * (shares @ qualities - _USUAL_QUALITY) + 0.5 * np.log(size / _USUAL_SHARE)
     logit = logit.clip(-SURE, SURE) * np.exp(np.clip(trust, -1.5, 1.5))
     quality = float(shares @ [view.quality for view in views])
