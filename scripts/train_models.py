@@ -2,7 +2,7 @@
 
 DATA holds the sets named in training/datasets.py, and FILE comes from train_cascade.py.
 Only images that neither the network nor the cascade has seen are used, and fresh synthetic ones.
-The model "sam" needs the extra of that name, and starts from the other four.
+The model "sam" needs the extra of that name, and starts from the other four: fit it in a run of its own.
 """
 
 import argparse
@@ -29,7 +29,7 @@ from pam_seg.segmentation.predictors.sam import sight
 
 #: How many held-out objects and how many plain scenes each kind learns from.
 COUNTS = {"scribbles": (700, 87), "box": (600, 75), "trimap": (150, 18), "probability": (300, 200)}
-SAM_COUNTS = {"scribbles": (360, 36), "box": (300, 36), "trimap": (60, 12), "probability": (90, 24)}
+SAM_COUNTS = {"scribbles": (360, 36), "box": (300, 36)}
 SAM_IMAGES, SAM_OBJECTS, SAM_SCENES = 170, 420, 12  # each image takes seconds to encode
 SHIPPED = Path(ps.__file__).parent / "segmentation" / "models"
 NOISE = NoiseModel(
@@ -44,7 +44,7 @@ def untrained(kind, cascade, *others):
     if kind == "box" and not others:
         panel = (*panel, built_in.BoxPrior())
     if kind == "probability":
-        panel = (built_in.GivenMap(), built_in.ConvNet(), *others)
+        panel = (built_in.GivenMap(), built_in.ConvNet())
     weights = {name: weight for predictor in panel for name, weight in predictor.cues.items()}
     return ps.Model(kind, panel, weights | {"length": 0.1, "contrast": 0.5}, NOISE)
 
@@ -125,6 +125,8 @@ def sam_model(data, cascade, pool):
         start = replace(untrained(kind, cascade, sam), ndim=2, noise=ps.Model.default(kind).noise)
         cases = predicted(start, (cycle(objects), cycle(plain)), counts, pool)
         models.append(fitted(start, cases, counts[0], pool))
+    # A trimap or a map leaves it nothing to add: fitted to those, its weight is near 0.
+    models += [replace(ps.Model.default(kind), ndim=2) for kind in ("trimap", "probability")]
     return replace(models[0], variants=tuple(models[1:]))
 
 
@@ -132,7 +134,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     names = ps.Model.DEFAULTS
-    parser.add_argument("names", nargs="*", default=names, metavar="NAME", help=", ".join(names))
+    parser.add_argument("names", nargs="*", default=COUNTS, metavar="NAME", help=", ".join(names))
     parser.add_argument("--cascade", type=Path, help="by default the shipped one")
     args = parser.parse_args()
     if unknown := set(args.names) - set(names):

@@ -47,7 +47,7 @@ class TheseObjects:
 
     def _one_cut(self, hints: Hints, label: int | None, check: Checkpoint) -> Iterator[Update]:
         """Yield one object under `label`, or without a label the pieces of the mask."""
-        cut = self.segmenter.cut(hints)
+        cut = self.segmenter.cut(hints, workers=None)
         number = None if label else pieces.splitter_for(cut, True, 0)
         for n_samples in sorted({0, self.n_samples}):
             result, found = pieces.sampled_with_objects(

@@ -11,11 +11,13 @@ from numpy.typing import ArrayLike
 from pam_seg._util.channels import ends_in_channels
 from pam_seg._util.memory import require_grid_size
 from pam_seg.cut import Offset, edge_ends
+from pam_seg.cut.lattice import off_grid
 from pam_seg.mrf.energy import as_floats
 
 # For each number of axes: the neighbourhoods that step along at most 1, 2, 3 axes at once.
 _NEIGHBOURS = {1: (2,), 2: (4, 8), 3: (6, 18, 26)}
 _DEFAULT_NEIGHBOURS = {1: 2, 2: 8, 3: 6}
+_STRIP = 30_000  # pixels whose differences stay in the cache
 
 
 def neighbour_offsets(ndim: int, neighbours: int | None = None) -> list[Offset]:
@@ -87,10 +89,15 @@ def contrast_edges(
     ends = {offset: edge_ends(shape, offset)[0] for offset in offsets}
     total = sum(float(plane.sum(dtype=float)) for plane in edges.values())
     count = sum(edges[offset][here].size for offset, here in ends.items())
-    for offset, here in ends.items():
+    for offset in offsets:
         length = math.hypot(*(offset * sizes / sizes.min()))
-        similarity = np.exp(edges[offset][here] * (-count / (2 * total) if total else 0.0))
-        edges[offset][here] = constant / length + contrast / length * similarity
+        weights = edges[offset]  # in place, as fresh memory costs more than the arithmetic
+        weights *= -count / (2 * total) if total else 0.0
+        np.exp(weights, out=weights)
+        weights *= contrast / length
+        weights += constant / length
+        for slab in off_grid(offset):
+            weights[slab] = 0
     return edges
 
 
@@ -100,10 +107,14 @@ def _squared_differences(channels: np.ndarray, offsets: list[Offset]) -> dict[Of
     if not math.isfinite(high - low):
         raise ValueError("the image holds NaN or infinite values")
     squares = {offset: np.zeros(shape, np.float32) for offset in offsets}
-    for channel in channels:
-        # On [0, 1], squares neither overflow nor vanish in float32.
-        values = ((channel - low) / (high - low or 1)).astype(np.float32, copy=False)
-        for offset, plane in squares.items():
-            here, there = edge_ends(shape, offset)
-            plane[here] += np.square(values[here] - values[there])
+    rows = max(_STRIP // math.prod(shape[1:]), 8)
+    for start in range(0, shape[0], rows):
+        strip = np.s_[start : start + rows + 1]  # with the row that its edges reach
+        for channel in channels:
+            # On [0, 1], squares neither overflow nor vanish in float32.
+            values = ((channel[strip] - low) / (high - low or 1)).astype(np.float32, copy=False)
+            for offset, plane in squares.items():
+                here, there = edge_ends(values.shape, offset)
+                step = (values[here] - values[there])[:rows]
+                plane[strip][here][:rows] += np.square(step, out=step)
     return squares

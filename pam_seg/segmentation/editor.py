@@ -104,7 +104,7 @@ class Editor:
     ) -> Segmentation:
         """Return the mask with its probabilities, as `segment` does."""
         if self._cut is None:
-            self._cut = self.segmenter.cut(self.hints)
+            self._cut = self.segmenter.cut(self.hints, workers)
         return self._cut.sampled(n_samples, workers=workers, rng=rng, progress=progress)
 
     def add(self, *, foreground: Where | None = None, background: Where | None = None) -> None:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import resources
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pam_seg._util.atomic import atomic_path
 from pam_seg._util.types import Box
-from pam_seg.mrf import History, LinearEnergy
+from pam_seg.mrf import LinearEnergy
 from pam_seg.segmentation import energy, model_file
 from pam_seg.segmentation.example import Example
 from pam_seg.segmentation.framing import Frame
@@ -20,6 +20,9 @@ from pam_seg.segmentation.noise.models import NoiseModel
 from pam_seg.segmentation.predictors import panel
 from pam_seg.segmentation.predictors.base import Predictor
 from pam_seg.segmentation.predictors.panel import PanelPrediction
+
+if TYPE_CHECKING:  # it would bring in SciPy's optimisers, which are slow to import
+    from pam_seg.mrf import History
 
 _NEEDS = {
     "scribbles": ("foreground", "foreground marks"),
@@ -62,7 +65,7 @@ class Model:
     ndim: int | None = None
     channels: int | None = None
     converged: bool = True
-    history: History | None = field(default=None, repr=False)
+    history: "History | None" = field(default=None, repr=False)
     variants: tuple["Model", ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
@@ -174,7 +177,8 @@ class Model:
 
 
 def _built(fields: dict[str, Any]) -> Model:
-    return Model(**fields | {"variants": tuple(map(_built, fields["variants"]))})
+    variants = tuple(map(_built, fields.pop("variants")))
+    return Model(**fields, variants=variants)
 
 
 @cache

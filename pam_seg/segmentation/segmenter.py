@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pam_seg._util.progress import Progress
+from pam_seg._util.spare_cores import lent
 from pam_seg._util.types import Box
 from pam_seg.mrf import Seed
 from pam_seg.segmentation import DEFAULT_SAMPLES
@@ -58,14 +59,15 @@ class Segmenter:
         progress: Progress = None,
     ) -> Segmentation:
         """Return what `segment` would for these hints."""
-        result = self.cut(hints)
+        result = self.cut(hints, workers)
         return result.sampled(n_samples, workers=workers, rng=rng, progress=progress)
 
-    def cut(self, hints: Hints) -> Segmentation:
-        """Return the segmentation without samples."""
+    def cut(self, hints: Hints, workers: int | None = 1) -> Segmentation:
+        """Return the segmentation without samples; the predictors may use `workers` threads."""
         hints = hints.checked(self.shape, self.checked.missing)
         model = self._model_for(hints)
-        prediction = model.predict(self.checked, hints, self._frame)
+        with lent(workers):
+            prediction = model.predict(self.checked, hints, self._frame)
         self._frame = prediction.frame
         return Segmentation.of(prediction, hints, model)
 
@@ -147,6 +149,7 @@ def segment(
         box=box,
         ndim=model.ndim if model else None,
     )
-    # The segmenter and its frame are freed before sampling needs the memory.
-    result = Segmenter(image, model=model, cues=cues, spacing=spacing, channel_axis=axis).cut(hints)
+    segmenter = Segmenter(image, model=model, cues=cues, spacing=spacing, channel_axis=axis)
+    result = segmenter.cut(hints, workers)
+    del segmenter  # with its frame, before sampling needs the memory
     return result.sampled(n_samples, workers=workers, rng=rng, progress=progress)

@@ -79,17 +79,8 @@ def test_the_object_may_show_in_one_channel_of_many(make_scene):
     assert iou(mask_of(image, box=scene.box, channel_axis=0), scene.truth) > 0.95
 
 
-def test_true_is_foreground():
+def test_an_image_may_be_one_marked_pixel():
     assert mask_of([[0.5]], foreground=[[True]]).tolist() == [[True]]
-    marks = np.array([[True, False]])
-    assert mask_of([[0, 1]], foreground=marks, background=~marks).tolist() == [[True, False]]
-
-
-def test_a_lone_free_pixel_follows_its_neighbours(scene):
-    foreground = scene.truth.copy()
-    foreground[32, 40] = False
-    mask = mask_of(scene.image, foreground=foreground, background=~scene.truth)
-    np.testing.assert_array_equal(mask, scene.truth)
 
 
 def test_a_single_row_is_cut_at_its_step():

@@ -90,7 +90,7 @@ class ImageTask:
             keywords = hints | image.keywords() | sampling
             return segmentation.segment_objects(image.pixels, model=self.model, **keywords), _ANY
         # In two steps, so that the segmenter's cues are freed before sampling needs the memory.
-        result = image.segmenter(self.model).cut(hints)
+        result = image.segmenter(self.model).cut(hints, sampling["workers"])
         if self.objects is None:
             return result.sampled(**sampling), result.model.kind
         from pam_seg.segmentation.objects import pieces

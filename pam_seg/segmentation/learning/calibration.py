@@ -21,6 +21,8 @@ from pam_seg.segmentation.model import Model
 _CASE_SIZE = 100  # in moment matching every case counts as an object of this many pixels
 _REGULARIZATION = 1.0
 _STIFFNESS = 30.0  # the weights at the start count about as much as a case or two
+# Hinted cases have gross misses that no weights mend, and which would bend them however many come.
+_STIFFNESS_A_CASE = 1.5
 
 
 def _importance(case: CalibrationCase) -> float:
@@ -33,6 +35,7 @@ def _matched(
 ) -> Model:
     """Match moments under the model's noise, shrinking the weights toward those of `start`."""
     weights = list(model.weights.values())
+    stiffness = _STIFFNESS + _STIFFNESS_A_CASE * len(cases) * model.needs_hints
     fitted = match_moments(
         [case.family for case in cases],
         [case.truth for case in cases],
@@ -45,7 +48,7 @@ def _matched(
         initial=list(start.weights.values()),
         regularization=_REGULARIZATION,
         # The unit of a user's cue, and so a likely size of its weight, is unknown.
-        stiffness=[_STIFFNESS * (name not in model.user_cues) for name in model.weights],
+        stiffness=[stiffness * (name not in model.user_cues) for name in model.weights],
         steps=steps,
         batch_size=int(np.clip(len(cases) // 20, 4, 24)),
         rng=seed,

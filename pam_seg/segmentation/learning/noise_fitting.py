@@ -24,7 +24,7 @@ _STEPS = np.linspace(-1.75, 1.75, 11)  # in the logarithm of a shared component
 _EASY = 0.1
 _LADDER = np.array([-2.5, -1.2, -0.6, -0.3, -0.1, 0, 0.1, 0.3, 0.6, 1.2, 2.5])
 # What a change of 1 in a logarithm costs, in the losses of single cases.
-_PRIORS = {"scale": 0.05, "slope": 0.6, "shared scale": 0.3, "shared slope": 20.0}
+_PRIORS = {"scale": 0.05, "slope": 0.6, "shared scale": 3.0, "shared slope": 20.0}
 # These mean the same in every kind of image, so what is learned of them carries over.
 _GENERAL = dict.fromkeys(
     ("marks", "drawn", "hemmed in", "volume", "clicked volume", "plain", "rivals"), 1.5

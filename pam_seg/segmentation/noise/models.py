@@ -26,6 +26,7 @@ SHARED = {
 LOG_GAINS = (-2.5, 2.0)
 
 _LOG_SHARED = (-3.0, 2.0)
+_MOST_GROWTH = 1.5  # a frame holds no more; a larger object is another reading
 _LOCAL_LENGTH = 0.4  # of the object's radius
 _LEAST_LENGTH = {True: 3.0, False: 8.0}  # pixels, with hints and without
 _FIRST_LOCAL_LENGTH = 8  # cells
@@ -64,7 +65,8 @@ class NoiseModel:
         of_place, of_case = np.split(self.values(SLOPES), [len(OF_PLACE)])
         log_gain = np.einsum("k,k...->...", of_place.astype(np.float32), places)
         log_gain += np.float32(of_case @ situation.of_case)
-        ends = [self.shared_scale(component, situation) for component in ("shrink", "grow")]
+        shrink = self.shared_scale("shrink", situation)
+        grow = min(self.shared_scale("grow", situation), _MOST_GROWTH)
         return RegionNoise(
             situation.grid.coarse,
             max(_LOCAL_LENGTH * situation.radius, _LEAST_LENGTH[situation.scale_free])
@@ -75,7 +77,7 @@ class NoiseModel:
             np.float32(self.scales["trust"]) * situation.departures,
             tuple(_RIVAL_BOOST * logit + unary for logit, _ in situation.rivals),
             tuple(self.shares(situation).tolist()),
-            Resizing.of(situation, unary, *ends) if any(ends) else None,
+            Resizing.of(situation, unary, shrink, grow) if shrink or grow else None,
         )
 
     def shares(self, situation: Situation) -> Floats:

@@ -8,6 +8,7 @@ from scipy import ndimage
 from pam_seg._util.types import Floats, Mask
 from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.hints import Hints
+from pam_seg.segmentation.images.morphology import opened
 from pam_seg.segmentation.predictors.base import Prediction, Predictor, register_predictor
 from pam_seg.segmentation.predictors.odds import log_odds
 
@@ -18,7 +19,7 @@ _LEAST_LENGTH = 12  # pixels; what is thin and shorter than this is a speck
 
 def _lines(mask: Mask, sure: Mask) -> Mask:
     """Return the thin parts of a mask that are long, or `sure`."""
-    thin = mask & ~ndimage.maximum_filter(ndimage.minimum_filter(mask, _THIN), _THIN)
+    thin = mask & ~opened(mask, _THIN // 2)
     pieces, count = ndimage.label(thin, np.ones((3,) * mask.ndim))
     starts, stops = (
         np.full((mask.ndim, count + 1), max(mask.shape)),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pam_seg._util.blas import single_threaded
+from pam_seg._util.spare_cores import side_by_side
 from pam_seg._util.types import Box, Floats
 from pam_seg.segmentation.framing import Frame, window_of
 from pam_seg.segmentation.hints import Hints
@@ -68,7 +69,7 @@ def predict(
     logits, main = _logits(found, frame), tuple(next(iter(p.cues)) for p, _ in found)
     if marks_correct and (np.any(near.foreground) or np.any(near.background)):
         plain = Hints(box=near.box_with_marks(), probability=near.probability)
-        before = _logits(_asked(predictors, frame, plain), frame)
+        before = _unmarked(predictors, frame, plain)
         reach = reach_of_marks(
             frame, near, *(_belief(own, main, frame) for own in (before, logits))
         )
@@ -110,7 +111,17 @@ def _asked(
         _, prepared = frame.remember(id(predictor), lambda: (predictor, predictor.prepare(frame)))
         return predictor.predict(frame, hints, prepared)
 
-    return [(predictor, own) for predictor in predictors if (own := ask(predictor)) is not None]
+    answers = zip(predictors, side_by_side(ask, predictors), strict=True)
+    return [(predictor, own) for predictor, own in answers if own is not None]
+
+
+def _unmarked(predictors: Sequence[Predictor], frame: Frame, hints: Hints) -> dict[str, Floats]:
+    """Return the log-odds without marks. Those of the frame's last box serve every edit."""
+    last = frame.remember(_unmarked, dict)
+    key = tuple(map(id, predictors)), hints.box
+    if hints.probability is not None or last.get("key") != key:
+        last.update(key=key, logits=_logits(_asked(predictors, frame, hints), frame))
+    return last["logits"]
 
 
 def _logits(found: list[tuple[Predictor, Prediction]], frame: Frame) -> dict[str, Floats]:

@@ -130,7 +130,7 @@ def evaluate(
 def _segment_and_score(
     setting: Setting, example: Example, n_samples: int, pieces: tuple[bool, float] | None
 ) -> tuple[dict[str, float], Reliability | None]:
-    result = Segmenter(example.checked, model=setting.model).cut(example.hints)
+    result = Segmenter(example.checked, model=setting.model).cut(example.hints, setting.workers)
     if pieces is None:
         return score(result.sampled(n_samples, workers=setting.workers, rng=setting.seed), example)
     result, found = sampled_with_objects(

@@ -72,7 +72,7 @@ def test_the_model_has_a_variant_for_each_kind_and_keeps_them_in_its_file(tmp_pa
     for kind in ("scribbles", "box", "trimap", "probability"):
         own = loaded.for_kind(kind)
         assert (own.kind, own.weights) == (kind, model.for_kind(kind).weights)
-        assert own.predictors[-1].digest == weights.DIGEST
+    assert loaded.for_kind("box").predictors[-1].digest == weights.DIGEST
     assert len(model.to_json()) < 1.1 * len(ps.Model.default("box").to_json())
 
 

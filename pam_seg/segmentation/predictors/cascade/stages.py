@@ -37,12 +37,13 @@ class Cascade(Chain):
     name = "cascade"
     version = 2
     N_STAGES = CELL_STAGES.stop
+    #: How much surer it is when many strokes have taught it the colours of both classes.
+    STROKE_GAIN = 1.5
 
     @property
     def cues(self) -> dict[str, float]:
         """The cues, with the weights from which `fit` starts."""
-        cases = {"object_in_volume": 0.0, "object_by_strokes": 0.3}
-        return {"object": 0.3, **cases, "near_clicks": 0.3, "stray_pieces": 0.5}
+        return {"object": 0.3, "object_in_volume": 0.0, "near_clicks": 0.3, "stray_pieces": 0.5}
 
     def prepare(self, frame: Frame) -> RegionGraph:
         """Find the frame's superpixels, and the likely boundaries between them."""
@@ -83,11 +84,10 @@ class Cascade(Chain):
             logit += log_odds(given)
         parts = Parts(regions.labels.astype(np.uint16), np.array(prepared.parts))
         further = {"near_clicks": push, "stray_pieces": strays}
-        # It may deserve other trust where it sees a volume whole, or has strokes to learn from.
-        if logit.ndim == 3:
+        if logit.ndim == 3:  # unlike the network it sees a volume whole, and may deserve more trust
             further["object_in_volume"] = logit
         elif hints.kind == "scribbles":
-            further["object_by_strokes"] = logit * _strokes_seen(region_hints)
+            logit = logit * (1 + self.STROKE_GAIN * _strokes_seen(region_hints))
         return Prediction(logit, further, parts)
 
     def _sharpened(self, logit: Floats) -> Floats:
@@ -100,6 +100,7 @@ class FirstCascade(Cascade):
     """The cascade of version-1 files: sharpened, and with its cues summed at fixed weights."""
 
     version = 1
+    STROKE_GAIN = 0.0
 
     @property
     def cues(self) -> dict[str, float]:

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from pam_seg._util.spare_cores import side_by_side
 from pam_seg._util.types import Box
 from pam_seg.segmentation.images.windows import bounding_window, grown, shape_of, union
 from pam_seg.segmentation.predictors.candidates import (
@@ -87,22 +88,27 @@ def _weights() -> dict[str, dict[str, float]]:
 
 def scouted(plane: Plane) -> list[View]:
     """Return a quick answer for each window of the `ladder`."""
-    return [plane.view(window, _SCOUTING_SIDE) for window in ladder(plane)]
+    return side_by_side(lambda window: plane.view(window, _SCOUTING_SIDE), ladder(plane))
 
 
 def shortlist(plane: Plane, scouts: list[View]) -> list[tuple[View, dict[str, float]]]:
     """Look closer at the likeliest distinct answers; return each with its merits."""
     trust = chances(_weights()["afar"], [merits(plane, view) for view in scouts])
     alike = overlaps(scouts)
-    found: list[tuple[View, dict[str, float]]] = []
-    while len(found) < _MOST_READINGS and trust.max() > LEAST_SHARE:
+    picks: list[tuple[View, float]] = []
+    while len(picks) < _MOST_READINGS and trust.max() > LEAST_SHARE:
         chosen = int(np.argmax(alike @ trust * (trust > 0)))
         same = (alike[chosen] > SAME) | (np.arange(len(scouts)) == chosen)
-        view = settled(plane, scouts[chosen])
-        history = {"support": np.log(trust[same].sum()), "steady": overlap(scouts[chosen], view)}
-        found.append((view, merits(plane, view) | history))
+        picks.append((scouts[chosen], trust[same].sum()))
         trust[same] = 0
-    return found
+
+    def closer(pick: tuple[View, float]) -> tuple[View, dict[str, float]]:
+        scout, support = pick
+        view = settled(plane, scout)
+        history = {"support": np.log(support), "steady": overlap(scout, view)}
+        return view, merits(plane, view) | history
+
+    return side_by_side(closer, picks)
 
 
 def readings(plane: Plane) -> list[tuple[View, float]]:

@@ -1,11 +1,13 @@
 """Segment a volume with the 2-D network, by slices along all three axes."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from pam_seg._util.spare_cores import side_by_side
 from pam_seg._util.types import Box, Floats
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.grids import resampled, sampled_at
@@ -140,7 +142,9 @@ class Volume:
         for axis, (side, length) in enumerate(zip(box, shape, strict=True)):
             count = min(length, _SLICES)
             places = (2 * np.arange(count) + 1) * length // (2 * count)
-            sections = [self._in_box(axis, side.start + int(at), box) for at in places]
+            sections = side_by_side(
+                partial(self._in_box, axis, box=box), (side.start + places).tolist()
+            )
             planes = [own.view.on(_without(box, axis), _without(grid, axis)) for own in sections]
             cells = (np.arange(grid[axis]) + 0.5) * length / grid[axis] - 0.5
             between = np.interp(cells, places, np.arange(count))

@@ -86,11 +86,9 @@ class SegmentAnything(Predictor):
         return readings
 
     def predict(self, frame: Frame, hints: Hints, prepared: Any) -> Prediction:
-        """Prompt with the box, or with one round what a map or a trimap shows, and the marks."""
+        """Prompt with the marks, and with the box or one round all that they leave open."""
         sight = Sight(self.digest, frame.whole, frame.window, hints)
         box = hints.box_with_marks() or hints.open_window(frame.shape)
-        if (given := hints.probability) is not None:
-            box = bounding_window(given >= min(given.max(), 0.5)) or box
         tighter = grown(box, -np.round(_TIGHTER * np.array(shape_of(box))), frame.shape)
         views = [
             view
