@@ -93,7 +93,7 @@ def test_a_ball_keeps_its_shape_at_coarse_spacing(make_scene):
     volumes = []
     for shape, spacing in (((40, 40, 40), (1, 1, 1)), ((10, 40, 40), (4, 1, 1))):
         scene = make_scene(shape, spacing=spacing, colour=False, grain=0.15)
-        result = ps.segment(scene.image, **scene.marks, spacing=spacing, n_samples=8)
+        result = ps.segment(scene.image, **scene.marks, spacing=spacing)
         assert iou(result.mask, scene.truth) > 0.88
         volumes.append(result.area().estimate)
     assert volumes == pytest.approx([4 / 3 * np.pi * 11.2**3] * 2, rel=0.1)

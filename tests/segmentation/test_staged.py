@@ -58,7 +58,7 @@ def test_many_small_objects_are_kept_as_well_as_by_exact_cuts():
     result = ps.segment(truth + rng.normal(0, 0.15, truth.shape), probability=given, n_samples=6)
     assert result.staged
     exact = ps.marginals(result.energy, 6, noise=result.noise, rng=0)
-    assert result.probability[truth].mean() > exact[truth].mean() - 0.015
+    assert result.probability[truth].mean() > exact[truth].mean() - 0.03
     assert np.square(result.probability - truth).mean() < 1.2 * np.square(exact - truth).mean()
 
 

@@ -12,7 +12,7 @@ from pam_seg.segmentation.predictors.base import Predictor, register_predictor
 
 _ELLIPSOID = 0.82  # of the box's sides
 _USUAL_FILL = 0.2  # of the box
-_MOST_LIFT = 1.5  # so that a plain background stays one, however loose the box
+_LIFTS = (1.7, 2.2)  # where it fades out: a plain background stays one, however loose the box
 
 
 def _span(mask: Mask) -> float:
@@ -47,9 +47,7 @@ class BoxPrior(Predictor):
         inside = belief[box]
         places = np.ix_(*((2 * np.arange(n, dtype=np.float32) + 1) / n - 1 for n in inside.shape))
         pull = np.clip(1.5 * (_ELLIPSOID - np.sqrt(sum(own**2 for own in places))), -0.6, 0.6)
-        lift = np.clip(-np.quantile(inside + pull, 1 - _USUAL_FILL), 0, _MOST_LIFT)
+        lift = max(-float(np.quantile(inside + pull, 1 - _USUAL_FILL)), 0)
         # A tube fills little of its box, but spans it.
-        short = np.clip(3 - 4 * _span(inside > 0), 0, 1)
-        return {
-            self.name: embedded(np.float32(short) * (pull + np.float32(lift)), box, belief.shape)
-        }
+        share = np.clip(3 - 4 * _span(inside > 0), 0, 1) * np.interp(lift, _LIFTS, [1, 0])
+        return {self.name: embedded(float(share) * (pull + lift), box, belief.shape)}

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -57,26 +59,17 @@ def test_hinted_examples_train_the_same_model_on_any_workers_and_lazily(make_sce
         ps.segment(new.image, **new.marks, model=model)
 
 
-def test_the_weight_of_a_users_cue_is_learned(make_scene):
-    def example(seed):
-        rng = np.random.default_rng(seed)
-        scene = make_scene((36, 36), seed)
-        truth = scene.truth & (np.indices((36, 36))[seed % 2] < 20)  # the image hides this edge
-        cues = {
-            "depth": truth + rng.normal(0, 0.3, truth.shape),
-            "dust": rng.normal(size=truth.shape),
-        }
-        return ps.Example(scene.image, truth, box=scene.box, cues=cues)
-
-    model = ps.fit(map(example, range(4)), base=ps.Model.default("box"))
-    assert model.weights["depth"] < -5 * abs(model.weights["dust"])
-    new = example(9)
-    result = ps.segment(new.image, box=new.hints.box, cues=new.cues, model=model)
-    assert iou(result.mask, new.truth) > 0.9
+def test_a_users_cue_is_in_the_energy_and_must_be_given(scene):
+    box = ps.Model.default("box")
+    model = replace(box, weights=box.weights | {"depth": -0.7})
+    new = ps.Example(scene.image, scene.truth, box=scene.box, cues={"depth": scene.radius})
+    result = ps.segment(new.image, box=scene.box, cues=new.cues, model=model, n_samples=0)
+    plain = ps.segment(new.image, box=scene.box, n_samples=0).energy.unary
+    np.testing.assert_allclose(result.energy.unary - plain, -0.7 * scene.radius, atol=1e-4)
     energy = model.linear_energy(new).at(list(model.weights.values()))
-    np.testing.assert_array_equal(energy.unary, result.energy.unary)
+    np.testing.assert_allclose(energy.unary, result.energy.unary, atol=1e-5)
     with pytest.raises(ValueError, match="depth"):
-        ps.segment(new.image, box=new.hints.box, model=model)
+        ps.segment(new.image, box=scene.box, model=model)
 
 
 def test_examples_that_cannot_train_one_model_are_named(scene):

@@ -29,6 +29,7 @@ _SLICES = 16  # along each axis
 _DRAWN_SLICES = 6
 _GRID = 80  # the most cells along an axis of the result
 _CAUTION = 0.25  # in a box that was only found, a slice that sees nothing is more often right
+_BOLDNESS = 0.4  # without key slices, each axis misses a part of the object
 _DOUBTFUL = (0.4, 0.65)  # the qualities between which key slices come to be trusted
 _SUREST = 2.5  # slices that lead one another agree even when they are wrong
 _SLACK = 0.12  # of a box that was found rather than given
@@ -134,8 +135,11 @@ class Volume:
         view = plane.view(window, _SIDE, box=sides, tightness=tightness_at(place), guess=guess)
         return Section(axis, index, view)
 
-    def _swept(self, box: Box, caution: float = 0.0) -> Floats:
-        """Return what the slices along all axes agree on, on a grid that spans `box`."""
+    def _swept(self, box: Box, lean: float = 0.0) -> Floats:
+        """Pool the slices along all axes on a grid that spans `box`.
+
+        A `lean` of 0 gives their mean, -1 the least of them and 1 the greatest.
+        """
         shape = shape_of(box)
         grid = tuple(min(length, _GRID) for length in shape)
         stacks, weights = [], []
@@ -152,7 +156,7 @@ class Volume:
             # A slice that is only a few voxels across shows little.
             weights.append(min(*_without(shape, axis), 24) ** 2)
         mean = np.average(stacks, axis=0, weights=weights).astype(np.float32)
-        return mean + caution * (np.min(stacks, axis=0) - mean)
+        return mean + abs(lean) * ((np.max if lean > 0 else np.min)(stacks, axis=0) - mean)
 
     def _quality(self) -> float:
         return float(np.mean([key.view.quality for key in self.keys]))
@@ -165,13 +169,13 @@ class Volume:
         logit = _saturated(self._swept(box))
         # If they are doubtful, the object may well avoid the middle.
         if doubt := float(np.interp(self._quality(), _DOUBTFUL, [1, 0])):
-            unled = Volume(self.pixels, self.spacing, self.hints)._swept(box)
+            unled = Volume(self.pixels, self.spacing, self.hints)._swept(box, _BOLDNESS)
             logit += doubt * (_saturated(unled) - logit)
         return logit
 
     def on(self, box: Box, window: Box, shape: tuple[int, ...]) -> tuple[Floats, float]:
         """Segment `box`; return the log-odds over `window`, and the IoU expected of its slices."""
-        logit = _saturated(self._swept(box, _CAUTION)) if self.keys else self._in_given_box(box)
+        logit = _saturated(self._swept(box, -_CAUTION)) if self.keys else self._in_given_box(box)
         return resampled(logit, box, window, shape, -SURE), self._quality()
 
 
