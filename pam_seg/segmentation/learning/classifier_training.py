@@ -22,8 +22,8 @@ from pam_seg.segmentation.predictors.classifier.exposure import Exposure, Survey
 from pam_seg.segmentation.predictors.classifier.features import pixel_features, with_halo
 from pam_seg.segmentation.predictors.classifier.predictor import PixelClassifier
 
-_ROWS = 240_000
-_LEAST_VIEWS = 6  # of all examples together
+_ROWS = 320_000
+_LEAST_VIEWS = 20  # of all examples together
 _SURVEYS = 30
 
 
@@ -34,9 +34,8 @@ def _rows_of(task: RowsTask[PixelClassifier]) -> Rows:
         random_tile(example.truth.shape, rng), example.spacing, example.truth.shape
     )
     planes = task.chain.planes(example.checked, wide)
-    if (
-        task.altered or rng.random() < 0.5
-    ):  # a small change of exposure goes unnoticed, and must do no harm
+    # A small change of exposure goes unnoticed, and must do no harm. Many examples get one view.
+    if task.altered or rng.random() < 0.5:
         planes = planes * float(np.exp(rng.normal(0, 0.08))) + float(rng.normal(0, 0.03))
     logit = task.chain.logit(planes, example.spacing)
     truth = example.truth[wide][core].ravel()

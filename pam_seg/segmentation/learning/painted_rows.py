@@ -28,9 +28,11 @@ BACKGROUND, FOREGROUND, UNPAINTED = range(3)
 
 _ROWS = (600, 600, 1200)  # of each kind, from one section
 _PIECE = 64  # pixels; a longer stroke counts as several
-_KEPT_BYTES = 200 * 2**20
+_KEPT_BYTES = 128 * 2**20  # in each store
 
-_kept: OrderedDict[bytes, Any] = OrderedDict()
+# Apart, or a few large descriptions would push out the rows of every other image.
+_kept_rows: OrderedDict[bytes, Any] = OrderedDict()
+_kept_descriptions: OrderedDict[bytes, Any] = OrderedDict()
 _lock = threading.Lock()
 
 
@@ -82,7 +84,7 @@ def painted_rows(example: Example, scale: Range, most: float) -> list[PaintedRow
             kinds[image.missing[section.plane][section.core]] = -1
         kinds = embedded(kinds, section.inner, shape_of(section.wide), fill=-1)
         key = _digest(*planes)
-        rows = _remembered(key + _digest(kinds), partial(_rows_of, planes, key, kinds))
+        rows = _remembered(_kept_rows, key + _digest(kinds), partial(_rows_of, planes, key, kinds))
         found.append(rows.thinned(max(most / len(painted), 8), np.random.default_rng(number)))
     return found
 
@@ -93,12 +95,12 @@ def _rows_of(planes: Planes, key: bytes, kinds: NDArray[np.int8]) -> PaintedRows
         numbers += ndimage.label(kinds == kind, np.ones((3, 3)))[0]
     pixels = np.union1d(np.flatnonzero(numbers), rng.integers(kinds.size, size=_ROWS[UNPAINTED]))
     points, own = np.array(np.unravel_index(pixels, kinds.shape)), kinds.take(pixels)
+    # A piece is named by its kind, its stroke and its place on a coarse grid.
     names = np.array([own + 1, numbers.take(pixels), *(points // _PIECE * (own != UNPAINTED))])
-    strokes = np.unique(np.ravel_multi_index(tuple(names), names.max(1) + 1), return_inverse=True)[
-        1
-    ]
+    codes = np.ravel_multi_index(tuple(names), names.max(axis=1) + 1)
+    strokes = np.unique(codes, return_inverse=True)[1]
     chosen = _drawn(own, strokes, _ROWS, rng)
-    description = _remembered(key, partial(Description.of, planes))
+    description = _remembered(_kept_descriptions, key, partial(Description.of, planes))
     features = description.fine_at(points[:, chosen]), description.deep_at(points[:, chosen])
     return PaintedRows(*features, own[chosen], strokes[chosen])
 
@@ -120,13 +122,13 @@ def _digest(*arrays: NDArray[Any]) -> bytes:
     return digest.digest()
 
 
-def _remembered(key: bytes, compute: Callable[[], T]) -> T:
+def _remembered(kept: OrderedDict[bytes, Any], key: bytes, compute: Callable[[], T]) -> T:
     """Return `compute()`, or what it gave before. What was used longest ago is dropped first."""
     with _lock:
-        value = _kept.pop(key, None)
+        value = kept.pop(key, None)
     value = value or compute()
     with _lock:
-        _kept[key] = value
-        while sum(own.nbytes for own in _kept.values()) > _KEPT_BYTES:
-            _kept.popitem(last=False)
+        kept[key] = value
+        while sum(own.nbytes for own in kept.values()) > _KEPT_BYTES:
+            kept.popitem(last=False)
     return value

@@ -75,7 +75,6 @@ def _regression(rows: PaintedRows, rng: np.random.Generator) -> Regression:
     likeness = np.hstack([fine(rows.fine), deep(rows.deep)], dtype=float)
     prior = linalg.block_diag(fine.among_landmarks(), deep.among_landmarks()).astype(float)
     prior = _RIDGE * (prior + _JITTER * np.eye(len(prior)))
-
     targets = np.column_stack([rows.kinds == FOREGROUND, np.ones(len(likeness))])
 
     # The classes count alike. Each one's strokes are dealt into folds.

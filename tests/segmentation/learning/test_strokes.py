@@ -111,9 +111,10 @@ def test_another_stroke_describes_nothing_again_and_gives_what_a_fresh_start_doe
         patch.setattr(sections.Description, "of", pytest.fail)
         again = ps.fit(examples, workers=1)
     monkeypatch.setattr(painted_rows, "_KEPT_BYTES", 0)
-    painted_rows._kept.clear()
+    painted_rows._kept_rows.clear()
+    painted_rows._kept_descriptions.clear()
     assert ps.fit(examples, workers=2).to_json() == again.to_json()
-    assert not painted_rows._kept
+    assert not painted_rows._kept_rows and not painted_rows._kept_descriptions
 
 
 def test_a_base_keeps_its_noise_and_edges_as_strokes_say_nothing_of_them(model):

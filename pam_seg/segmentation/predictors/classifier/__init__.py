@@ -1,1 +1,1 @@
-"""Segment without hints: two perceptrons over multi-scale features of each pixel."""
+"""Segment without hints: classifiers of each pixel, taught by whole masks or by strokes."""
