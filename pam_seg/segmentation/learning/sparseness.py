@@ -28,10 +28,10 @@ class KnownExtent(NamedTuple):
         inner = example.truth & known
         for axis in range(known.ndim):
             ends = np.diff(inner, axis=axis)
-            outline.append(np.count_nonzero(ends))
-            touching.append(np.count_nonzero(ends & ~np.diff(known, axis=axis)))
-        missing = 0 if example.missing is None else np.count_nonzero(example.missing)
-        return cls(np.count_nonzero(known), known.size - missing, tuple(outline), tuple(touching))
+            outline.append(int(ends.sum()))
+            touching.append(int((ends & ~np.diff(known, axis=axis)).sum()))
+        missing = 0 if example.missing is None else int(example.missing.sum())
+        return cls(int(known.sum()), known.size - missing, tuple(outline), tuple(touching))
 
 
 def are_strokes(extents: Sequence[KnownExtent]) -> bool:

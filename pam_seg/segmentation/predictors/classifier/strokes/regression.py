@@ -99,7 +99,7 @@ class Regression:
         cells = tuple((length + FINEST - 2) // FINEST + 1 for length in shape)
         points = FINEST * np.indices(cells).reshape(2, -1)
         deep = [self.deep(description.deep_at(points[:, rows])) @ of_deep for rows in _runs(cells)]
-        outputs = np.concatenate(deep).T.reshape(-1, *cells)
+        outputs: Floats = np.concatenate(deep).T.reshape(-1, *cells)
         for axis in (2, 1):
             outputs = sampled_at(outputs, np.arange(shape[axis - 1]) / FINEST, axis)
         flat = outputs.reshape(len(outputs), -1)
