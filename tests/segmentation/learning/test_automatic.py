@@ -6,6 +6,7 @@ from scipy import ndimage
 
 import pam_seg as ps
 from pam_seg.segmentation.learning import fitting
+from pam_seg.segmentation.predictors.classifier.exposure import Exposure, Survey
 from pam_seg.segmentation.predictors.classifier.features import TILE
 from pam_seg.segmentation.scoring.metrics import iou
 
@@ -85,3 +86,13 @@ def test_tiles_of_a_volume_leave_no_seams(monkeypatch, request):
     whole = ps.segment(volume, **keywords).energy.unary
     monkeypatch.setitem(TILE, 3, 40)
     np.testing.assert_allclose(ps.segment(volume, **keywords).energy.unary, whole, atol=0.01)
+
+
+def test_a_dim_image_of_larger_objects_is_not_squeezed_into_an_empty_field():
+    def survey(radius, height, grain):
+        discs = np.hypot(*(np.indices((160, 160)) % 80 - 40)) < radius
+        image = height * discs + np.random.default_rng(0).normal(0, grain, discs.shape)
+        return Survey.of(ps.Example(image, discs).checked)
+
+    scale = Exposure.of([survey(8, 80, 0.3)]).scale_for(survey(28, 25, 0.9))
+    assert 25 / scale.span[0] > 0.25

@@ -19,6 +19,8 @@ _SIDE = {2: 6, 3: 4}  # of a patch
 _PATCHES = 500
 _KEPT_PATCHES = 1500
 _CLEARLY = 0.7
+_SHOWS = 15  # a range of so many times the grain is more than noise
+_SQUEEZED = 3
 
 
 class Survey(NamedTuple):
@@ -90,7 +92,10 @@ class Exposure:
         )
         matched = Range(level - gain * (self.backdrop.low - self.usual.low), gain * self.usual.span)
         known, best, least = KDTree(self.looks), self.usual, np.inf
-        for scale in (self.usual, survey.own, matched):
+        # Anything looks like an empty field once it is squeezed, so what clearly shows must not be.
+        span = survey.own.span.max()
+        squeezed = _SHOWS * grain.max() < span < matched.span.max() / _SQUEEZED
+        for scale in (self.usual, survey.own, *([] if squeezed else [matched])):
             oddness = np.log1p(known.query(survey.looks(scale))[0] ** 2).mean() + 0.05
             if oddness < _CLEARLY * least and (scale is self.usual or scale.span.any()):
                 best, least = scale, oddness
