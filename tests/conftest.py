@@ -16,14 +16,3 @@ def _ctrl_c_interrupts():
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, before)
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call():
-    """Skip the tests that cut a GraphEnergy, on platforms where PyMaxflow is not installed."""
-    try:
-        return (yield)
-    except ImportError as error:
-        if getattr(error.__cause__, "name", None) == "maxflow":
-            pytest.skip("needs PyMaxflow")
-        raise

@@ -114,7 +114,17 @@ def marginals(
     draws = iter_samples(
         energy, n_samples, noise=noise, rng=rng, workers=workers, progress=progress
     )
-    counts = np.zeros(energy.shape, np.min_scalar_type(n_samples))
+    return mean_of(draws, n_samples, energy.shape, on_sample)
+
+
+def mean_of(
+    draws: Generator[np.ndarray, None, None],
+    n_samples: int,
+    shape: tuple[int, ...],
+    on_sample: Callable[[np.ndarray], object] | None,
+) -> np.ndarray:
+    """Return the float32 mean of so many boolean `draws`, showing each to `on_sample`."""
+    counts = np.zeros(shape, np.min_scalar_type(n_samples))
     with closing(draws):
         for labels in draws:
             counts += labels.view(np.uint8)

@@ -17,6 +17,7 @@ from pam_seg._util.progress import Progress
 from pam_seg._util.seeds import fixed_seed
 from pam_seg._util.types import Box, Floats, Mask
 from pam_seg.mrf import GridEnergy, Seed, iter_samples, minimize
+from pam_seg.mrf.inference import mean_of
 from pam_seg.segmentation import DEFAULT_SAMPLES
 from pam_seg.segmentation.energy import over_image, weighted_energy
 from pam_seg.segmentation.hints import Hints
@@ -151,15 +152,15 @@ class Segmentation:
         if n_samples == 0:
             return replace(self, probability=None, _seed=seed, _workers=workers, _sketch=None)
         sketch = SampleSketch(self.mask[self.window], self.spacing)
-        counts = np.zeros(self._energy.shape, np.min_scalar_type(n_samples))
-        with closing(self._draws(n_samples, seed, workers, progress)) as draws:
-            for draw in draws:
-                counts += draw.view(np.uint8)
-                sketch.add(draw)
-                if on_sample is not None:
-                    on_sample(draw)
-        probability = np.zeros(self.mask.shape, np.float32)
-        np.divide(counts, n_samples, out=probability[self.window], dtype=np.float32)
+
+        def record(draw: Mask) -> None:
+            sketch.add(draw)
+            if on_sample is not None:
+                on_sample(draw)
+
+        draws = self._draws(n_samples, seed, workers, progress)
+        shares = mean_of(draws, n_samples, self._energy.shape, record)
+        probability = embedded(shares, self.window, self.mask.shape)
         return replace(self, probability=probability, _seed=seed, _workers=workers, _sketch=sketch)
 
     @computed_once

@@ -81,17 +81,17 @@ def memory(photos: list[Photo]) -> Rows:
 
 def antithetic_pairs(photos: list[Photo]) -> Rows:
     """Compare variance times time: its ratio is that of the squared errors at equal time."""
-    ratios = {"Logistic noise, weak coupling": [], "The default model's noise": []}
-    for photo in photos:
-        small = photo.resized(30_000)
-        result = ps.segment(small.image, **small.hints, n_samples=2)
-        cases = (ps.GridEnergy(*terms(small, "weak")), Gumbel()), (result.energy, result.noise)
-        for found, (energy, noise) in zip(ratios.values(), cases, strict=True):
-            unpaired = partial(getattr(noise, "difference", noise))  # which hides `symmetric`
-            found.append(_variance_by_time(energy, noise) / _variance_by_time(energy, unpaired))
-    for name, found in ratios.items():
-        ratio = geometric_mean(found)
-        yield {"Noise": name, "Squared error with pairs, over that without": f"{ratio:.2f}"}
+    energies = [ps.GridEnergy(*terms(photo.resized(30_000), "weak")) for photo in photos]
+    ratio = geometric_mean(
+        [
+            _variance_by_time(energy, Gumbel()) / _variance_by_time(energy, Gumbel().difference)
+            for energy in energies
+        ]
+    )
+    yield {
+        "Noise": "Logistic, weak coupling",
+        "Squared error with pairs, over that without": f"{ratio:.2f}",
+    }
 
 
 def _variance_by_time(energy: ps.GridEnergy, noise) -> float:

@@ -75,7 +75,7 @@ def test_a_click_changes_the_region_around_it(photo):
     assert (patches == patches[position]).sum() > 100
 
 
-def test_the_mask_is_the_minimum_that_pymaxflow_finds(photo):
+def test_the_mask_is_the_minimum_that_the_graph_solver_finds(photo):
     reference = ps.minimize(photo.energy.to_graph()).reshape(photo.mask.shape)
     assert photo.energy(photo.mask) == pytest.approx(photo.energy(reference), abs=0.05)
 
