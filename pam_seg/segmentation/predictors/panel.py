@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -117,7 +118,7 @@ def _asked(
 
 def _unmarked(predictors: Sequence[Predictor], frame: Frame, hints: Hints) -> dict[str, Floats]:
     """Return the log-odds without marks. Those of the frame's last box serve every edit."""
-    last = frame.remember(_unmarked, dict)
+    last: dict[str, Any] = frame.remember(_unmarked, dict)
     key = tuple(map(id, predictors)), hints.box
     if hints.probability is not None or last.get("key") != key:
         last.update(key=key, logits=_logits(_asked(predictors, frame, hints), frame))
