@@ -2,7 +2,7 @@
 
 DATA holds the sets named in training/datasets.py, and FILE comes from train_cascade.py.
 Only images that neither the network nor the cascade has seen are used, and fresh synthetic ones.
-The model "sam" needs the extra of that name, and starts from the other four: fit it in a run of its own.
+The model "sam" needs the extra of that name, and holds two of the others: fit it after them.
 """
 
 import argparse
@@ -122,7 +122,7 @@ def sam_model(data, cascade, pool):
     sam = built_in.SegmentAnything(merits.fitted(list(filter(None, choices)), 0.08))
     models = []
     for kind, counts in SAM_COUNTS.items():
-        start = replace(untrained(kind, cascade, sam), ndim=2, noise=ps.Model.default(kind).noise)
+        start = replace(untrained(kind, cascade, sam), ndim=2)
         cases = predicted(start, (cycle(objects), cycle(plain)), counts, pool)
         models.append(fitted(start, cases, counts[0], pool))
     # A trimap or a map leaves it nothing to add: fitted to those, its weight is near 0.

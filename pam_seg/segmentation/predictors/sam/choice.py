@@ -25,17 +25,18 @@ class Candidates:
 
     @classmethod
     def of(cls, sight: Sight, hints: Hints, earlier: list[Reading]) -> "Candidates":
-        """Ask for three answers and, if there are several marks, for a single one too."""
+        """Ask for three answers. With several marks, have it mend its best one and the others'."""
         views = []
         for reading in earlier:
             quality = next(iter(reading.predictions.values())).quality or 0.5
             marks = marks_on(hints.foreground, reading.window, reading.logit.shape)
             views.append(View(reading.window, reading.logit, quality, marks))
         near = Hints(hints.foreground, hints.background).cropped(sight.seen)
-        views += sight.answers(near, sight.seen, several=True)
-        if views[-1].marks.sum() > 1 or np.any(near.background):
-            views += sight.answers(near, sight.seen)
-        return cls(sight, hints, earlier, views)
+        own = sight.answers(near, sight.seen, several=True)
+        if own[0].marks.sum() > 1 or np.any(near.background):
+            for guess in (max(own, key=lambda view: view.quality), views[0]):
+                own += sight.answers(near, sight.seen, guess=guess)
+        return cls(sight, hints, earlier, views + own)
 
     @computed_once
     def alike(self) -> Floats:
@@ -47,7 +48,7 @@ class Candidates:
         count, shares = len(self.earlier), np.array([own.share for own in self.earlier])
         marks = [own for own in (self.hints.foreground, self.hints.background) if own is not None]
         marked = sum(map(np.count_nonzero, marks))
-        found = []
+        favourite, found = count + np.argmax([view.quality for view in self.views[count:]]), []
         for index, view in enumerate(self.views):
             own, size = index >= count, area(view) + 1
             quality = float(log_odds(np.array(view.quality)))
@@ -59,7 +60,9 @@ class Candidates:
                     "its own, after strokes": own and marked > FEW_MARKS,
                     "its own quality": own * quality,
                     "its own share of the tile": own * np.log(share + 1e-4) / 2,
-                    **{f"its answer {k}": index - count == k for k in (0, 2, 3)},
+                    **{f"its answer {k}": index - count == k for k in (0, 2, 3, 4)},
+                    "its favourite, after one click": index == favourite and marked == 1,
+                    "its favourite, after more": index == favourite and marked > 1,
                     "another's quality": (not own) * quality,
                     "another's chance": 0 if own else np.log(shares[index] + 1e-3),
                     "like the others'": self.alike[index, :count] @ shares,

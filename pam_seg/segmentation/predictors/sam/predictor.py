@@ -10,7 +10,7 @@ from pam_seg._util.types import Box
 from pam_seg.segmentation.framing import Frame, window_around
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.checked import CheckedImage
-from pam_seg.segmentation.images.windows import bounding_window, grown, shape_of, union, within
+from pam_seg.segmentation.images.windows import bounding_window, grown, shape_of, union
 from pam_seg.segmentation.images.working import working_grid
 from pam_seg.segmentation.predictors.base import (
     SURE,
@@ -26,6 +26,7 @@ from pam_seg.segmentation.predictors.sam.sight import Sight
 from pam_seg.segmentation.predictors.sam.weights import DIGEST
 
 _TIGHTER = 0.06  # of each side of a box: it learned from tight boxes, and people draw loose ones
+_OF_ANOTHER = 4  # the place among its answers of the one that mends the others' best reading
 _USUAL_QUALITY = 1.7  # as log-odds
 _USUAL_SHARE = 0.4  # of the tile's side that a frame spans
 
@@ -72,12 +73,13 @@ class SegmentAnything(Predictor):
                 reading = replace(earlier[index], share=share)
                 if not readings:  # the choice is made, but its outline may be better
                     window = reading.window
-                    asked = replace(hints.cropped(window), box=within(view.found, window))
-                    own = _pooled(sight.answers(asked, window), sight, window, image.spacing)
+                    mended = found.views[_OF_ANOTHER + len(earlier) :] if index == 0 else []
+                    mended = mended or sight.answers(hints.cropped(window), window, guess=view)
+                    own = _pooled(mended, sight, window, image.spacing)
                     reading = replace(reading, predictions={**reading.predictions, self.name: own})
             else:
                 window = window_around(union(view.found, marked), image.spacing, image.shape)
-                own = _pooled([view], sight, window, image.spacing)
+                own = _pooled([view], sight, window, image.spacing, chosen=True)
                 if readings:  # a rival must outweigh the first reading, however doubtful it is
                     joined = replace(view, logit=view.connected())
                     own = Prediction(joined.on(window, own.logit.shape))
@@ -107,11 +109,14 @@ class SegmentAnything(Predictor):
         return cls({name: float(own) for name, own in state["merits"].items()}, state["sha256"])
 
 
-def _pooled(views: list[View], sight: Sight, window: Box, spacing: tuple[float, ...]) -> Prediction:
+def _pooled(
+    views: list[View], sight: Sight, window: Box, spacing: tuple[float, ...], chosen: bool = False
+) -> Prediction:
     """Average answers by their quality, on the working grid of a window.
 
     Its raw log-odds are as sure when it is wrong as when it is right. They are tempered where it
-    expects little of itself, and where the object is small in the tile.
+    expects little of itself, and where the object is small in the tile. But not if the answer has
+    been `chosen` already: the other predictors may have another object in mind.
     """
     cells = working_grid(shape_of(window), spacing).coarse
     qualities = log_odds(np.array([view.quality for view in views]))
@@ -119,6 +124,6 @@ def _pooled(views: list[View], sight: Sight, window: Box, spacing: tuple[float, 
     logit = np.average([view.on(window, cells) for view in views], axis=0, weights=shares)
     size = np.sqrt(np.prod(np.divide(shape_of(window), shape_of(sight.tile))))
     trust = 0.7 * (shares @ qualities - _USUAL_QUALITY) + 0.5 * np.log(size / _USUAL_SHARE)
-    logit = logit.clip(-SURE, SURE) * np.exp(np.clip(trust, -1.5, 1.5))
+    logit = logit.clip(-SURE, SURE) * np.exp(np.clip(trust, 0 if chosen else -1.5, 1.5))
     quality = float(shares @ [view.quality for view in views])
     return Prediction(logit.clip(-2 * SURE, 2 * SURE).astype(np.float32), quality=quality)

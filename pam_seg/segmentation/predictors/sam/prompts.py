@@ -10,9 +10,12 @@ from pam_seg._util.types import Box, Floats, Mask
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.windows import bounding_window, shape_of
 
+#: The grid of its answers, and of a guess.
+CELLS = (256, 256)
+
 _MOST_POINTS = 8  # of each class; more confuse it
 _APART = 0.2  # of the frame's side: the gap between the points along a stroke
-_CELLS = 200  # along each side of the grid on which points are chosen
+_POINT_GRID = 200  # along each side of the grid on which points are chosen
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +47,7 @@ def _points(marks: Mask | None, apart: float) -> NDArray[np.intp]:
     if marks is None or window is None:
         return np.zeros((0, 2), np.intp)
     own = marks[window]
-    step = max(own.shape) // _CELLS + 1
+    step = max(own.shape) // _POINT_GRID + 1
     places = np.argwhere(own)
     cells = np.zeros(np.array(own.shape) // step + 3, bool)
     cells[*(places // step + 1).T] = True

@@ -50,8 +50,13 @@ class Network:
         return self.model.get_image_embeddings((planes - mean) / deviation)
 
     @torch.inference_mode()
-    def decode(self, encoding: Any, prompt: Prompt, several: bool) -> tuple[Floats, Floats]:
-        """Return one or three log-odds (n, 256, 256), and the IoU that it expects of each."""
+    def decode(
+        self, encoding: Any, prompt: Prompt, several: bool, guess: Floats | None
+    ) -> tuple[Floats, Floats]:
+        """Return one or three log-odds (n, *CELLS), and the IoU that it expects of each.
+
+        `guess` is the log-odds (*CELLS) of an earlier answer.
+        """
         raise_if_cancelled()
         inputs = {}
         if len(prompt.points):
@@ -59,6 +64,8 @@ class Network:
             inputs["input_labels"] = self._tensor(prompt.labels[None, None]).int()
         if prompt.box is not None:
             inputs["input_boxes"] = self._tensor(_SIDE * prompt.box[:, ::-1].reshape(1, 1, 4))
+        if guess is not None:
+            inputs["input_masks"] = self._tensor(guess[None, None])
         answer = self.model(image_embeddings=encoding, multimask_output=several, **inputs)
         return answer.pred_masks[0, 0].cpu().numpy(), answer.iou_scores[0, 0].cpu().numpy()
 

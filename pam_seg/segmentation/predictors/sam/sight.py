@@ -12,7 +12,7 @@ from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.images.grids import resampled
 from pam_seg.segmentation.images.windows import intersection, placed, shape_of, whole, within
 from pam_seg.segmentation.predictors.candidates import View
-from pam_seg.segmentation.predictors.sam.prompts import Prompt
+from pam_seg.segmentation.predictors.sam.prompts import CELLS, Prompt
 from pam_seg.segmentation.predictors.sam.tiles import Picture, tile_for
 from pam_seg.segmentation.predictors.sam.weights import named_folder
 
@@ -48,10 +48,16 @@ class Sight:
             if len(_encodings) > KEPT_ENCODINGS:
                 _encodings.popitem(last=False)
 
-    def answers(self, hints: Hints, window: Box, several: bool = False) -> list[View]:
-        """Return one answer, or three, to the `hints` within a `window` of the image."""
+    def answers(
+        self, hints: Hints, window: Box, several: bool = False, guess: View | None = None
+    ) -> list[View]:
+        """Return one answer, or three, to the `hints` within a `window` of the image.
+
+        It mends a `guess` better than it starts afresh from the same marks.
+        """
         prompt = Prompt.of(hints, window, self.tile, self.size)
-        logits, qualities = self._network.decode(self._encoding, prompt, several)
+        earlier = None if guess is None else guess.on(self.tile, CELLS)
+        logits, qualities = self._network.decode(self._encoding, prompt, several, earlier)
         cells = np.ceil(np.multiply(logits.shape[1:], shape_of(self.seen)) / shape_of(self.tile))
         marks = np.zeros(cells.astype(int), bool)
         places = prompt.points[prompt.labels] * shape_of(self.tile)
