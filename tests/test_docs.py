@@ -106,6 +106,9 @@ class Shell:
         program, *words = shlex.split(line, comments=True) or [""]
         for script in re.findall(r"\bscripts/[\w./-]+", line):
             assert (ROOT / script).exists(), line
+        for module in re.findall(r"-m (scripts[\w.]*)", line):
+            place = ROOT / module.replace(".", "/")
+            assert place.with_suffix(".py").exists() or (place / "__main__.py").exists(), line
         for extras in re.findall(r"\[([\w,]+)\]", line) if "install" in words else ():
             assert {*extras.split(",")} <= {*EXTRAS}, line
         if program != "pam-seg":

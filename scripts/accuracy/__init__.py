@@ -1,1 +1,1 @@
-"""The parts of measure_accuracy.py."""
+"""Every figure of accuracy in the docs."""

@@ -3,8 +3,9 @@
 from functools import cache, partial
 
 import numpy as np
-from benchmarks.grabcut import grabcut as five_iterations
 from scipy.special import expit
+
+from scripts.benchmarks.grabcut import grabcut as five_iterations
 
 SAM = "facebook/sam2.1-hiera-tiny"
 _SIDE, _MEAN, _DEVIATION = 1024, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

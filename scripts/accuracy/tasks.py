@@ -2,13 +2,13 @@
 
 import numpy as np
 from PIL import Image
-from training.datasets import objects_of, one_piece, read_folder
-from training.examples import with_hints
 
 import pam_seg as ps
 from pam_seg.segmentation import load_example, next_click
 from pam_seg.segmentation.images.windows import bounding_window
 from pam_seg.segmentation.learning.simulation import SimulatedUser
+from scripts.training.datasets import objects_of, one_piece, read_folder
+from scripts.training.examples import with_hints
 
 _LEAST_PIXELS = 100
 
@@ -24,19 +24,18 @@ def objects_in(folder, count):
     return [one_piece(*every[index]) for index in chosen]
 
 
+def loosened(tight, rng):
+    """Return a box with each side up to 12% of its extent further out."""
+    ends = np.array([(side.start, side.stop) for side in tight])
+    ends += np.ceil(rng.uniform(0, 0.12, ends.shape) * np.diff(ends)).astype(int) * (-1, 1)
+    return tuple(slice(max(start, 0), stop) for start, stop in ends.tolist())
+
+
 def hints_for(example, kind, mask_of):
     """Return a box, one click, three clicks or marks on slices. `mask_of(hints)` is the method."""
     rng, truth = np.random.default_rng(np.count_nonzero(example.truth)), example.truth
-    if kind == "box":  # each side is up to 12% of the object's extent too far out
-        return ps.Hints(
-            box=tuple(
-                slice(max(side.start - before, 0), min(side.stop + after, length))
-                for side, length in zip(bounding_window(truth), truth.shape, strict=True)
-                for before, after in [
-                    np.ceil(rng.uniform(0, 0.12, 2) * (side.stop - side.start)).astype(int)
-                ]
-            )
-        )
+    if kind == "box":
+        return ps.Hints(box=loosened(bounding_window(truth), rng)).checked(truth.shape)
     if kind == "slices":
         return SimulatedUser(truth, rng).scribbles()
     marks, mask = np.zeros((2, *truth.shape), bool), np.zeros_like(truth)

@@ -1,1 +1,1 @@
-"""The sections of benchmark.py. Each takes the photos and yields the rows of a table."""
+"""Every figure of speed in the docs. A section takes the photos and yields the rows of a table."""

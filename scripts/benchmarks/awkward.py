@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from benchmarks.inputs import Photo, terms
-from benchmarks.measuring import Rows
-from benchmarks.races import race_cut, row
 from pam_seg.mrf import neighbour_offsets
+from scripts.benchmarks.inputs import Photo, terms
+from scripts.benchmarks.measuring import Rows
+from scripts.benchmarks.races import race_cut, row
 
 SIDE = 401
 SHAPE = SIDE, SIDE

@@ -5,11 +5,17 @@ from functools import partial
 import numpy as np
 
 import pam_seg as ps
-from benchmarks.inputs import REGIMES, Photo, mesh_terms, scan, terms
-from benchmarks.measuring import Rows, footprint, geometric_mean, seconds, wall_seconds
-from benchmarks.races import our_marginals, pymaxflow_marginals, race_cut, race_marginals, row
 from pam_seg.experts import Gumbel
 from pam_seg.segmentation import DEFAULT_SAMPLES
+from scripts.benchmarks.inputs import REGIMES, Photo, mesh_terms, scan, terms
+from scripts.benchmarks.measuring import Rows, footprint, geometric_mean, seconds, wall_seconds
+from scripts.benchmarks.races import (
+    our_marginals,
+    pymaxflow_marginals,
+    race_cut,
+    race_marginals,
+    row,
+)
 
 N_SAMPLES = 32
 

@@ -1,4 +1,4 @@
-"""The peer for whole masks: grabcut.py IMAGE SCRIBBLES MASK runs OpenCV's grabCut on files."""
+"""The peer for whole masks."""
 
 import sys
 

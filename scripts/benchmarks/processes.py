@@ -8,8 +8,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from benchmarks.inputs import Photo
-from benchmarks.measuring import Rows, duration, geometric_mean, wall_seconds
+from scripts.benchmarks.inputs import Photo
+from scripts.benchmarks.measuring import Rows, duration, geometric_mean, wall_seconds
 
 PAM_SEG = Path(sys.executable).with_name("pam-seg")
 SEGMENT = PAM_SEG, "segment", "photo.png", "--scribbles", "marks.png", "-o", "out", "--overwrite"

@@ -10,7 +10,7 @@ import maxflow
 import numpy as np
 
 import pam_seg as ps
-from benchmarks.measuring import seconds, versus
+from scripts.benchmarks.measuring import seconds, versus
 
 row = partial(versus, peer="PyMaxflow")
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 import pam_seg as ps
-from benchmarks.inputs import BACKGROUND, Photo, scan
-from benchmarks.measuring import Rows, duration, footprint, seconds, versus, wall_seconds
+from scripts.benchmarks.inputs import BACKGROUND, Photo, scan
+from scripts.benchmarks.measuring import Rows, duration, footprint, seconds, versus, wall_seconds
 
 
 def against_grabcut(photos: list[Photo]) -> Rows:
-    from benchmarks.grabcut import grabcut  # only this section needs OpenCV
+    from scripts.benchmarks.grabcut import grabcut  # only this section needs OpenCV
 
     for megapixels in (0.2, 2.5):
         resized = [photo.resized(megapixels * 1e6) for photo in photos]

@@ -7,8 +7,8 @@ import numpy as np
 
 from pam_seg.segmentation.learning.simulation import SimulatedUser
 from pam_seg.segmentation.predictors.convnet.encoding import FRAMED, Crop, tightness_at
-from training.datasets import SETS, objects_of, read_set
-from training.scenes import Painter, blurred, field, log_uniform
+from scripts.training.datasets import SETS, objects_of, read_set
+from scripts.training.scenes import Painter, blurred, field, log_uniform
 
 _SYNTHETIC_SHARE = 27
 _CROPS_A_SCENE = 8

@@ -9,9 +9,9 @@ from pam_seg.segmentation import Segmenter
 from pam_seg.segmentation.images.grids import smooth_field
 from pam_seg.segmentation.images.windows import bounding_window, grown, shape_of
 from pam_seg.segmentation.learning.simulation import SimulatedUser
-from training.datasets import SETS, Labelled, objects_of, one_piece, read_set
-from training.scenes import Painter
-from training.volumes import synthetic_volume
+from scripts.training.datasets import SETS, Labelled, objects_of, one_piece, read_set
+from scripts.training.scenes import Painter
+from scripts.training.volumes import synthetic_volume
 
 
 def around_object(image, truth, unscored, spacing, name, margin):

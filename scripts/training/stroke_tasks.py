@@ -10,9 +10,9 @@ import numpy as np
 from scipy import ndimage
 
 import pam_seg as ps
-from training.datasets import SETS, read_folder
-from training.scenes import blurred, field, log_uniform
-from training.strokes import painted
+from scripts.training.datasets import SETS, read_folder
+from scripts.training.scenes import blurred, field, log_uniform
+from scripts.training.strokes import painted
 
 SIDE = 224
 #: Each source's share of the tasks, and the least and the greatest factor on its images' size.

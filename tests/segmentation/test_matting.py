@@ -11,7 +11,7 @@ from pam_seg.segmentation import foreground_colours
 from pam_seg.segmentation.matting import opacity
 
 ROOT = Path(__file__).parents[2]
-composite = runpy.run_path(ROOT / "scripts/measure_cutouts.py")["composite"]
+composite = runpy.run_path(ROOT / "scripts/accuracy/cutouts.py")["composite"]
 RADIUS = np.hypot(*(np.indices((40, 40)) - 20))
 RAMP = (12 - RADIUS).clip(0, 4) / 4
 

@@ -140,7 +140,7 @@ def fit(
     strokes = kind == "automatic" and are_strokes([summary.extent for summary in summaries])
 
     if base is not None:
-        start = base.for_kind(kind)
+        start = replace(base.for_kind(kind), variants=())
     elif strokes:
         start = stroke_model(sources, first.ndim, first.channels, generator, pool)
     else:

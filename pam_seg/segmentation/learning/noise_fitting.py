@@ -24,7 +24,14 @@ _STEPS = np.linspace(-1.75, 1.75, 11)  # in the logarithm of a shared component
 _EASY = 0.1
 _LADDER = np.array([-2.5, -1.2, -0.6, -0.3, -0.1, 0, 0.1, 0.3, 0.6, 1.2, 2.5])
 # What a change of 1 in a logarithm costs, in the losses of single cases.
-_PRIORS = {"scale": 0.05, "slope": 0.6, "shared scale": 3.0, "shared slope": 20.0}
+_PRIORS = {
+    "scale": 0.05,
+    "slope": 0.6,
+    "image": 0.3,
+    "shrink": 3.0,
+    "grow": 3.0,
+    "shared slope": 20.0,
+}
 # These mean the same in every kind of image, so what is learned of them carries over.
 _GENERAL = dict.fromkeys(
     ("marks", "drawn", "hemmed in", "volume", "clicked volume", "plain", "rivals"), 1.5
@@ -182,19 +189,20 @@ def interval_losses(noise: NoiseModel, job: tuple[Probe, int]) -> Floats:
     if (resizing := drawn.resizing) is None:
         rest = sizes(_DRAWS, replace(drawn, scales=drawn.scales | {"image": 0.0}))
         ladder = 4 * _LADDER * drawn.scales["local"]
-        found = changes(np.float32(rung) * drawn.gain for rung in ladder)
+        found = changes(np.asarray(drawn.gain * np.float32(rung)) for rung in ladder)
         amounts = [np.outer(np.exp(_STEPS), draws * drawn.scales["image"] / _LOGISTIC_DEVIATION)]
     else:
         rest, ladder = sizes(_DRAWS, replace(drawn, resizing=None)), _LADDER
         found = changes(map(resizing.term, ladder))
         own = resizing.changes(draws)
         amounts = [own * np.exp(np.outer(_STEPS, side)) for side in (own < 0, own > 0)]
-    totals = (np.interp(amounts, ladder, found)[..., None] + rest).reshape(
-        len(amounts), len(_STEPS), -1
-    )
+    totals = np.add.outer(np.interp(amounts, ladder, found), rest)
+    totals = totals.reshape(len(amounts), len(_STEPS), -1)
     actual = np.log(np.count_nonzero(case.truth) + case.beyond + floor)
-    ends = {k: np.quantile(totals, [(1 - k) / 2, (1 + k) / 2], axis=-1) for k in _LEVELS}
-    losses = np.mean([interval_loss(*own, actual, level) for level, own in ends.items()], axis=0)
+    losses = np.zeros(totals.shape[:-1])
+    for level in _LEVELS:
+        low, high = np.quantile(totals, [(1 - level) / 2, (1 + level) / 2], axis=-1)
+        losses += interval_loss(low, high, actual, level) / len(_LEVELS)
     return losses / (_EASY + rest.std())  # or the hard cases alone would decide
 
 
@@ -227,7 +235,7 @@ def _with_fitted(
 
     start = packed(noise)
     of_slopes = (_GENERAL.get(name, _PRIORS["shared slope"]) for name in OF_CASE)
-    prior = np.array([_PRIORS["shared scale"], *of_slopes])
+    prior = np.array([_PRIORS[component], *of_slopes])
     scale, *slopes = _optimum(loss, start, packed(centre), prior).tolist()
     named = dict(zip(SHARED[component], slopes, strict=True))
     return noise.updated({component: float(np.exp(scale))}, named)

@@ -1,17 +1,14 @@
 """The features of painted pixels. Recent ones are kept, so that learning again is quick."""
 
-import hashlib
-import threading
-from collections import OrderedDict
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from pam_seg._util.recent import Recent, digest_of
 from pam_seg._util.types import Floats
 from pam_seg.segmentation.example import Example
 from pam_seg.segmentation.images.colours import Range
@@ -22,8 +19,6 @@ from pam_seg.segmentation.predictors.classifier.strokes.sections import (
     sections,
 )
 
-T = TypeVar("T")
-
 BACKGROUND, FOREGROUND, UNPAINTED = range(3)
 
 _ROWS = (600, 600, 1200)  # of each kind, from one section
@@ -31,9 +26,7 @@ _PIECE = 64  # pixels; a longer stroke counts as several
 _KEPT_BYTES = 128 * 2**20  # in each store
 
 # Apart, or a few large descriptions would push out the rows of every other image.
-_kept_rows: OrderedDict[bytes, Any] = OrderedDict()
-_kept_descriptions: OrderedDict[bytes, Any] = OrderedDict()
-_lock = threading.Lock()
+_kept_rows, _kept_descriptions = Recent(_KEPT_BYTES), Recent(_KEPT_BYTES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +76,8 @@ def painted_rows(example: Example, scale: Range, most: float) -> list[PaintedRow
         if image.missing is not None:
             kinds[image.missing[section.plane][section.core]] = -1
         kinds = embedded(kinds, section.inner, shape_of(section.wide), fill=-1)
-        key = _digest(*planes)
-        rows = _remembered(_kept_rows, key + _digest(kinds), partial(_rows_of, planes, key, kinds))
+        key = digest_of(*planes)
+        rows = _kept_rows.get(key + digest_of(kinds), partial(_rows_of, planes, key, kinds))
         found.append(rows.thinned(max(most / len(painted), 8), np.random.default_rng(number)))
     return found
 
@@ -100,7 +93,7 @@ def _rows_of(planes: Planes, key: bytes, kinds: NDArray[np.int8]) -> PaintedRows
     codes = np.ravel_multi_index(tuple(names), names.max(axis=1) + 1)
     strokes = np.unique(codes, return_inverse=True)[1]
     chosen = _drawn(own, strokes, _ROWS, rng)
-    description = _remembered(_kept_descriptions, key, partial(Description.of, planes))
+    description = _kept_descriptions.get(key, partial(Description.of, planes))
     features = description.fine_at(points[:, chosen]), description.deep_at(points[:, chosen])
     return PaintedRows(*features, own[chosen], strokes[chosen])
 
@@ -112,23 +105,3 @@ def _drawn(
     _, stroke, sizes = np.unique(strokes, return_inverse=True, return_counts=True)
     order = np.argsort(rng.random(len(kinds)) * np.sqrt(sizes)[stroke])
     return np.concatenate([order[kinds[order] == k][: int(n)] for k, n in enumerate(most)])
-
-
-def _digest(*arrays: NDArray[Any]) -> bytes:
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(repr(array.shape).encode())
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.digest()
-
-
-def _remembered(kept: OrderedDict[bytes, Any], key: bytes, compute: Callable[[], T]) -> T:
-    """Return `compute()`, or what it gave before. What was used longest ago is dropped first."""
-    with _lock:
-        value = kept.pop(key, None)
-    value = value or compute()
-    with _lock:
-        kept[key] = value
-        while sum(own.nbytes for own in kept.values()) > _KEPT_BYTES:
-            kept.popitem(last=False)
-    return value

@@ -6,7 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from pam_seg._util.jit import kernel
 from pam_seg._util.types import Box, Floats
+from pam_seg.segmentation.images.grids import as_volume
 from pam_seg.segmentation.intervals import require_level, size_interval, value_interval
 from pam_seg.segmentation.objects.cuts import Cuts
 
@@ -21,9 +23,25 @@ def totals(pixels: NDArray[Any], window: Box, regions: NDArray[Any], count: int)
     `regions` numbers the pixels of `window` from 1 to `count`, with 0 for none. The result has
     shape (count, 1 + ndim + channels).
     """
-    places = np.nonzero(regions)
-    numbers, columns = regions[places].astype(np.intp) - 1, _summands(pixels, window, places)
-    return np.stack([np.bincount(numbers, column, count) for column in columns], 1, dtype=float)
+    values = pixels[window]
+    if values.dtype not in (np.uint8, np.uint16, np.int16, np.float32):  # each kind is compiled
+        values = values.astype(float, copy=False)
+    sums = np.zeros((count + 1, 4 + pixels.shape[-1]))
+    _add_up(as_volume(regions), values if regions.ndim == 3 else values[None], sums)
+    sums = np.delete(sums[1:], np.s_[1 : 4 - regions.ndim], axis=1)
+    sums[:, 1 : 1 + regions.ndim] += sums[:, :1] * [side.start for side in window]
+    return sums
+
+
+@kernel
+def _add_up(regions: NDArray[Any], values: NDArray[Any], sums: Floats) -> None:
+    for z, y in np.ndindex(regions.shape[:2]):
+        for x, number in enumerate(regions[z, y]):
+            if number:
+                for column, term in enumerate((1, z, y, x)):
+                    sums[number, column] += term
+                for channel in range(values.shape[-1]):
+                    sums[number, 4 + channel] += values[z, y, x, channel]
 
 
 def totals_of_cuts(pixels: NDArray[Any], cuts: Cuts) -> tuple[Floats, Floats]:
@@ -35,14 +53,11 @@ def totals_of_cuts(pixels: NDArray[Any], cuts: Cuts) -> tuple[Floats, Floats]:
         chosen = held[start : start + at_once]
         places = np.unravel_index(chosen, cuts.bits.shape[1:])
         inside = np.unpackbits(bits[:, chosen], axis=0, count=cuts.count, bitorder="little")
-        columns = np.array([*_summands(pixels, cuts.window, places), inside[0]], float)
+        positions = (at + side.start for at, side in zip(places, cuts.window, strict=True))
+        values = pixels[cuts.window][places].T
+        columns = np.array([np.ones(len(chosen)), *positions, *values, inside[0]], float)
         sums += np.einsum("sp,cp->sc", inside.astype(float), columns)
     return sums[:, :-1], sums[:, -1]
-
-
-def _summands(pixels: NDArray[Any], window: Box, places: tuple[Any, ...]) -> list[NDArray[Any]]:
-    positions = (place + side.start for place, side in zip(places, window, strict=True))
-    return [np.ones(len(places[0])), *positions, *pixels[window][places].T]
 
 
 def table_of(

@@ -5,6 +5,7 @@ import pytest
 from scipy import ndimage
 
 import pam_seg as ps
+from pam_seg._util.recent import Recent
 from pam_seg.segmentation.learning import painted_rows, stroke_training
 from pam_seg.segmentation.learning.sparseness import KnownExtent, are_strokes
 from pam_seg.segmentation.predictors.classifier.strokes import sections
@@ -110,11 +111,9 @@ def test_another_stroke_describes_nothing_again_and_gives_what_a_fresh_start_doe
     with monkeypatch.context() as patch:
         patch.setattr(sections.Description, "of", pytest.fail)
         again = ps.fit(examples, workers=1)
-    monkeypatch.setattr(painted_rows, "_KEPT_BYTES", 0)
-    painted_rows._kept_rows.clear()
-    painted_rows._kept_descriptions.clear()
+    for store in ("_kept_rows", "_kept_descriptions"):
+        monkeypatch.setattr(painted_rows, store, Recent(0))
     assert ps.fit(examples, workers=2).to_json() == again.to_json()
-    assert not painted_rows._kept_rows and not painted_rows._kept_descriptions
 
 
 def test_a_base_keeps_its_noise_and_edges_as_strokes_say_nothing_of_them(model):

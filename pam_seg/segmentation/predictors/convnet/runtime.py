@@ -1,8 +1,7 @@
 """Run the network."""
 
-from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from pam_seg._util.parallel import raise_if_cancelled
 from pam_seg._util.types import Floats
 from pam_seg.segmentation.predictors.convnet.encoding import Crop, encoded
 from pam_seg.segmentation.predictors.odds import sigmoid
+from pam_seg.segmentation.predictors.sessions import session_of
 
 #: Stored models name this network by its version, so the file must never change once released.
 WEIGHTS = Path(__file__).with_name("convnet_1.onnx")
@@ -22,19 +22,9 @@ class Answer(NamedTuple):
     quality: float
 
 
-@cache
-def _session() -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    # One thread: the bits then depend on no core count, and callers run images side by side.
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    return onnxruntime.InferenceSession(WEIGHTS.read_bytes(), options, ["CPUExecutionProvider"])
-
-
 def answer(crop: Crop, mirrored: bool = False) -> Answer:
     """Return the network's answer; `mirrored` shows it the crop from right to left."""
     raise_if_cancelled()
     way = np.s_[..., :: -1 if mirrored else 1]
-    logit, quality = _session().run(None, {"planes": encoded(crop)[way][None].copy()})
+    logit, quality = session_of(WEIGHTS).run(None, {"planes": encoded(crop)[way][None].copy()})
     return Answer(logit[0][way], float(sigmoid(quality[0])))

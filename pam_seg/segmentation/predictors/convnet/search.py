@@ -30,7 +30,7 @@ _STEP = 2.0
 _MOST_READINGS = 4
 _STROKE_MARGIN = 0.05
 _MOST_WIDENING = 8  # in area; strokes further off than this say nothing of the object's size
-#: The weights of the `merits` from afar and from near, as scripts/train_search.py fits them.
+#: The weights of the `merits` from afar and from near; see scripts/training/train_search.py.
 MERITS = WEIGHTS.with_suffix(".json")
 
 

@@ -23,6 +23,15 @@ _SIDE = 1024
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
+class Encoding(list):
+    """The encoder's maps of a picture."""
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that they take."""
+        return sum(maps.nbytes for maps in self)
+
+
 class Network:
     """The network with the weights that have `digest`, on a GPU if torch finds one."""
 
@@ -40,18 +49,18 @@ class Network:
         return torch.tensor(np.ascontiguousarray(values, np.float32), device=self.device)
 
     @torch.inference_mode()
-    def encode(self, picture: Floats) -> Any:
+    def encode(self, picture: Floats) -> Encoding:
         """Return the encoding of one or three planes (channels, h, w) that run from 0 to 1."""
         raise_if_cancelled()
         planes = torch.nn.functional.interpolate(
             self._tensor(picture)[None], (_SIDE, _SIDE), mode="bilinear", antialias=True
         )
         mean, deviation = (self._tensor(own)[:, None, None] for own in (_MEAN, _DEVIATION))
-        return self.model.get_image_embeddings((planes - mean) / deviation)
+        return Encoding(self.model.get_image_embeddings((planes - mean) / deviation))
 
     @torch.inference_mode()
     def decode(
-        self, encoding: Any, prompt: Prompt, several: bool, guess: Floats | None
+        self, encoding: Encoding, prompt: Prompt, several: bool, guess: Floats | None
     ) -> tuple[Floats, Floats]:
         """Return one or three log-odds (n, *CELLS), and the IoU that it expects of each.
 

@@ -1,11 +1,10 @@
 """An encoded tile of an image, which answers any number of prompts."""
 
 import threading
-from collections import OrderedDict
-from typing import Any
 
 import numpy as np
 
+from pam_seg._util.recent import Recent
 from pam_seg._util.types import Box
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.checked import CheckedImage
@@ -16,10 +15,8 @@ from pam_seg.segmentation.predictors.sam.prompts import CELLS, Prompt
 from pam_seg.segmentation.predictors.sam.tiles import Picture, tile_for
 from pam_seg.segmentation.predictors.sam.weights import named_folder
 
-#: How many encodings, of 17 MB each, are kept.
-KEPT_ENCODINGS = 16
-
-_encodings: OrderedDict[tuple[Any, bytes], Any] = OrderedDict()
+#: The latest encodings, of 17 MB each.
+ENCODINGS = Recent(2**28)
 # One encoding at a time: it takes all cores, and the next caller often wants the same one.
 _lock = threading.Lock()
 
@@ -43,10 +40,7 @@ class Sight:
 
             self._network = runtime.network(named_folder(), digest)
             key = self._network, picture.key()
-            self._encoding = _encodings.pop(key, None) or self._network.encode(picture.planes())
-            _encodings[key] = self._encoding
-            if len(_encodings) > KEPT_ENCODINGS:
-                _encodings.popitem(last=False)
+            self._encoding = ENCODINGS.get(key, lambda: self._network.encode(picture.planes()))
 
     def answers(
         self, hints: Hints, window: Box, several: bool = False, guess: View | None = None

@@ -1,12 +1,12 @@
 """Choose what Segment Anything sees, so that edits and other objects need no new encoding."""
 
-import hashlib
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pam_seg._util.recent import digest_of
 from pam_seg._util.types import Box, Floats
 from pam_seg.segmentation.contrast import limits_of
 from pam_seg.segmentation.hints import Hints
@@ -71,10 +71,7 @@ class Picture:
 
     def key(self) -> bytes:
         """Return a digest of all that the `planes` depend on."""
-        digest = hashlib.sha1(np.ascontiguousarray(self.pixels).data, usedforsecurity=False)
-        digest.update(repr((self.pixels.shape, self.pixels.dtype.str)).encode())
-        digest.update(np.array(self.scale).tobytes())
-        return digest.digest()
+        return digest_of(self.pixels, *self.scale)
 
     def planes(self) -> Floats:
         """Return one or three planes (channels, h, w) from 0 to 1."""

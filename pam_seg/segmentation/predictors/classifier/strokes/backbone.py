@@ -1,7 +1,5 @@
 """Features from the first three stages of a ResNet-18 that was trained on ImageNet."""
 
-import gzip
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +9,7 @@ from scipy import sparse
 
 from pam_seg._util.parallel import raise_if_cancelled
 from pam_seg._util.types import Floats
+from pam_seg.segmentation.predictors.sessions import session_of
 
 #: Stored models rest on these features, so the file must never change once released.
 WEIGHTS = Path(__file__).with_name("backbone_1.onnx.gz")
@@ -40,18 +39,6 @@ class FeatureMap(NamedTuple):
         return sparse.csr_array(mixing, shape=(len(shares), len(values))) @ values
 
 
-@cache
-def _session() -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    # One thread, so that the bits depend on no core count; and no memory kept after a large tile.
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_cpu_mem_arena = False
-    network = gzip.decompress(WEIGHTS.read_bytes())
-    return onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
-
-
 def _halved(planes: Floats) -> Floats:
     even = np.pad(planes, [(0, 0), (0, planes.shape[1] % 2), (0, planes.shape[2] % 2)], "edge")
     return (even[:, ::2, ::2] + even[:, 1::2, ::2] + even[:, ::2, 1::2] + even[:, 1::2, 1::2]) / 4
@@ -59,7 +46,7 @@ def _halved(planes: Floats) -> Floats:
 
 def _layers(colours: Floats) -> list[Floats]:
     raise_if_cancelled()
-    return _session().run(None, {"colours": 4 * (colours[None] - 0.5)})
+    return session_of(WEIGHTS, keep_memory=False).run(None, {"colours": 4 * (colours[None] - 0.5)})
 
 
 def pooled(planes: Floats) -> FeatureMap:

@@ -6,9 +6,10 @@ Needs the `benchmark` extra. Memory is read as Linux reports it.
 import argparse
 from pathlib import Path
 
-from benchmarks import awkward, cuts, inputs, processes, segmenting
-from benchmarks.measuring import machine, print_table
 from threadpoolctl import threadpool_limits
+
+from scripts.benchmarks import awkward, cuts, inputs, processes, segmenting
+from scripts.benchmarks.measuring import machine, print_table
 
 SECTIONS = {
     "segment": segmenting.against_grabcut,

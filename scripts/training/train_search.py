@@ -1,4 +1,4 @@
-"""Fit how the network chooses among scales after a click: train_search.py DATA.
+"""Fit how the network chooses among scales after a click.
 
 Run it after export_network.py and before train_models.py. It uses only held-out images.
 """
@@ -9,13 +9,13 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from training.examples import held_out_objects
-from training.merits import fitted, scored
 
 from pam_seg._util.parallel import ordered_map
 from pam_seg.segmentation.learning.simulation import SimulatedUser
 from pam_seg.segmentation.predictors.convnet import search
 from pam_seg.segmentation.predictors.convnet.views import Plane
+from scripts.training.examples import held_out_objects
+from scripts.training.merits import fitted, scored
 
 N_OBJECTS = 800
 

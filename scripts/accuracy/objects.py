@@ -14,17 +14,7 @@ from rich.progress import track
 from scipy import ndimage
 
 import pam_seg as ps
-
-LOOSENESS = 0.12
-
-
-def loose_boxes(labels: np.ndarray, rng: np.random.Generator) -> list[tuple[slice, ...]]:
-    boxes = []
-    for tight in ndimage.find_objects(labels):
-        ends = np.array([(side.start, side.stop) for side in tight])
-        slack = np.ceil(rng.uniform(0, LOOSENESS, ends.shape) * np.diff(ends)).astype(int)
-        boxes.append(tuple(slice(max(start, 0), stop) for start, stop in ends + slack * (-1, 1)))
-    return boxes
+from scripts.accuracy.tasks import loosened
 
 
 def chosen_objects(example: ps.Example, least: int, most: int, rng: np.random.Generator):
@@ -42,7 +32,7 @@ def measured(example: ps.Example, model: ps.Model | None, args: argparse.Namespa
     truth = chosen_objects(example, args.least_pixels, args.objects, rng)
     found = ps.segment_objects(
         example.checked.masked(),
-        boxes=loose_boxes(truth, rng),
+        boxes=[loosened(tight, rng) for tight in ndimage.find_objects(truth)],
         model=model,
         spacing=example.spacing,
         channel_axis=-1,

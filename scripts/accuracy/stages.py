@@ -9,13 +9,13 @@ import time
 from pathlib import Path
 
 import numpy as np
-from accuracy.tasks import hints_for, objects_in
 
 import pam_seg as ps
 from pam_seg.segmentation import DEFAULT_SAMPLES
 from pam_seg.segmentation.images.grids import at_centres, interpolate
 from pam_seg.segmentation.images.morphology import dilated, opened
 from pam_seg.segmentation.intervals import size_interval
+from scripts.accuracy.tasks import hints_for, objects_in
 
 _THIN = 0.005  # of the image's longest side: half the width of a thin part
 

@@ -1,4 +1,4 @@
-"""Train what all models from strokes share: train_strokes.py DATA [refiner] [prior].
+"""Train what all models from strokes share.
 
 DATA holds the sets named in training/stroke_tasks.py. Each task teaches a classifier with simulated
 strokes, and shows it images whose whole truth is known. The `refiner` learns what its scores mean
@@ -13,7 +13,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from training.stroke_tasks import empty_task, task
 
 import pam_seg as ps
 from pam_seg._util.blas import single_threaded
@@ -32,6 +31,7 @@ from pam_seg.segmentation.predictors.classifier.strokes.sections import (
     sections,
 )
 from pam_seg.segmentation.predictors.perceptrons import Ensemble, train_perceptron
+from scripts.training.stroke_tasks import empty_task, task
 
 REFINER_TASKS, EMPTY_TASKS, PRIOR_TASKS = range(340), range(300, 340), range(1000, 1050)
 ROWS = 1500  # of each image

@@ -1,4 +1,4 @@
-"""Write a checkpoint of train_network.py as the shipped ONNX file: export_network.py CHECKPOINT.
+"""Write a checkpoint of train_network.py as the shipped ONNX file.
 
 Each output channel's weights are stored in 8 bits, and the runtime widens them when it loads.
 """
@@ -11,10 +11,10 @@ import numpy as np
 import onnx
 import torch
 from onnx import helper, numpy_helper
-from training.architecture import Network
 
 from pam_seg.segmentation.predictors.convnet.encoding import N_PLANES
 from pam_seg.segmentation.predictors.convnet.runtime import WEIGHTS
+from scripts.training.architecture import Network
 
 _LEAST_SIZE = 20_000  # smaller tensors take no room, and keep every bit
 
@@ -45,17 +45,16 @@ def narrowed(graph):
         graph.node.insert(0, widening)
 
 
-def exported(checkpoint):
-    network = Network()
-    network.load_state_dict(torch.load(checkpoint)["average"])
-    file, free = io.BytesIO(), {0: "n", 2: "h", 3: "w"}
+def as_onnx(module, example, inputs, outputs, free_axes):
+    """Return a torch module as a `narrowed` ONNX model."""
+    file = io.BytesIO()
     torch.onnx.export(
-        Answers(network).eval().requires_grad_(False),
-        (torch.zeros(2, N_PLANES, 96, 128),),
+        module.eval().requires_grad_(False),
+        (example,),
         file,
-        input_names=["planes"],
-        output_names=["logit", "quality"],
-        dynamic_axes={"planes": free, "logit": {0: "n", 1: "h", 2: "w"}, "quality": {0: "n"}},
+        input_names=inputs,
+        output_names=outputs,
+        dynamic_axes=free_axes,
         opset_version=17,
         dynamo=False,
     )
@@ -63,6 +62,18 @@ def exported(checkpoint):
     narrowed(model.graph)
     onnx.checker.check_model(model)
     return model
+
+
+def exported(checkpoint):
+    network = Network()
+    network.load_state_dict(torch.load(checkpoint)["average"])
+    free = {
+        "planes": {0: "n", 2: "h", 3: "w"},
+        "logit": {0: "n", 1: "h", 2: "w"},
+        "quality": {0: "n"},
+    }
+    example = torch.zeros(2, N_PLANES, 96, 128)
+    return as_onnx(Answers(network), example, ["planes"], ["logit", "quality"], free)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Train the convolutional predictor: train_network.py DATA CHECKPOINT [--minutes 120].
+"""Train the convolutional predictor.
 
 DATA holds the sets named in training/datasets.py. The run goes on from CHECKPOINT if that exists.
 It needs the extra `train`. export_network.py ships the result.
@@ -14,11 +14,11 @@ import cv2
 import numpy as np
 import torch
 from torch.nn import functional
-from training.architecture import Network
-from training.crops import Lessons, Subjects
 
 from pam_seg._util.atomic import atomic_path
 from pam_seg.segmentation.predictors.convnet.encoding import encoded
+from scripts.training.architecture import Network
+from scripts.training.crops import Lessons, Subjects
 
 SIDE = 128
 BATCH = 16

@@ -1,4 +1,4 @@
-"""Fit the shipped models' weights and noise: train_models.py DATA [NAME...] [--cascade FILE].
+"""Fit the shipped models' weights and noise.
 
 DATA holds the sets named in training/datasets.py, and FILE comes from train_cascade.py.
 Only images that neither the network nor the cascade has seen are used, and fresh synthetic ones.
@@ -13,8 +13,6 @@ from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
-from training import merits
-from training.examples import held_out_examples, held_out_objects, hinted, plain_examples
 
 import pam_seg as ps
 from pam_seg.segmentation import next_click
@@ -26,6 +24,8 @@ from pam_seg.segmentation.learning.simulation import SimulatedUser
 from pam_seg.segmentation.noise.models import NoiseModel
 from pam_seg.segmentation.predictors import built_in
 from pam_seg.segmentation.predictors.sam import sight
+from scripts.training import merits
+from scripts.training.examples import held_out_examples, held_out_objects, hinted, plain_examples
 
 #: How many held-out objects and how many plain scenes each kind learns from.
 COUNTS = {"scribbles": (700, 87), "box": (600, 75), "trimap": (150, 18), "probability": (300, 200)}
@@ -114,7 +114,7 @@ def sam_choice(job):
 
 
 def sam_model(data, cascade, pool):
-    sight.KEPT_ENCODINGS = 2 * SAM_IMAGES
+    sight.ENCODINGS.most_bytes = 2**32  # enough to encode each image only once
     objects = islice(held_out_objects(data, np.random.default_rng(0), SAM_IMAGES), SAM_OBJECTS)
     objects = [example for example in objects if not example.truth.all()]
     plain = list(islice(plain_examples(np.random.default_rng(1)), SAM_SCENES))

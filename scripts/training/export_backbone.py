@@ -5,15 +5,13 @@ Each output channel's weights keep 63 levels, which compress to about four bits 
 
 import argparse
 import gzip
-import io
 from pathlib import Path
 
-import onnx
 import torch
-from export_network import narrowed
-from training.architecture import Network
 
 from pam_seg.segmentation.predictors.classifier.strokes.backbone import WEIGHTS
+from scripts.training.architecture import Network
+from scripts.training.export_network import as_onnx
 
 
 class EarlyLayers(torch.nn.Module):
@@ -36,22 +34,9 @@ class EarlyLayers(torch.nn.Module):
 
 
 def exported():
-    file, names = io.BytesIO(), ["at4", "at8", "at16"]
-    free = {name: {0: f"h {name}", 1: f"w {name}"} for name in names}
-    torch.onnx.export(
-        EarlyLayers().eval().requires_grad_(False),
-        (torch.zeros(1, 3, 96, 128),),
-        file,
-        input_names=["colours"],
-        output_names=names,
-        dynamic_axes={"colours": {2: "h", 3: "w"}} | free,
-        opset_version=17,
-        dynamo=False,
-    )
-    model = onnx.load_from_string(file.getvalue())
-    narrowed(model.graph)
-    onnx.checker.check_model(model)
-    return model
+    names = ["at4", "at8", "at16"]
+    free = {"colours": {2: "h", 3: "w"}} | {own: {0: f"h {own}", 1: f"w {own}"} for own in names}
+    return as_onnx(EarlyLayers(), torch.zeros(1, 3, 96, 128), ["colours"], names, free)
 
 
 if __name__ == "__main__":

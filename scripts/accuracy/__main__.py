@@ -1,4 +1,4 @@
-"""Print the tables of docs/accuracy.md: measure_accuracy.py DATA [SECTION...].
+"""Print the tables of docs/accuracy.md.
 
 DATA holds the folders that the page lists. The sections with peers need the `benchmark` extra.
 """
@@ -7,10 +7,9 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from accuracy import peers, scores, tasks
-from benchmarks.measuring import print_table
-
 from pam_seg._util.parallel import ordered_map
+from scripts.accuracy import peers, scores, tasks
+from scripts.benchmarks.measuring import print_table
 
 IMAGES = ("coco", "nuclei_histology", "mitochondria", "crop_weed", "tile_defects")
 VOLUMES = ("mitochondria_3d", "tumours_mri")

@@ -14,12 +14,12 @@ from scipy import ndimage
 from skimage.feature import multiscale_basic_features, peak_local_max
 from skimage.segmentation import watershed
 from sklearn.ensemble import RandomForestClassifier
-from training.datasets import read_folder
-from training.strokes import painted
 
 import pam_seg as ps
 from pam_seg.segmentation.objects.overlaps import best_matches
 from pam_seg.segmentation.scoring.metrics import iou
+from scripts.training.datasets import read_folder
+from scripts.training.strokes import painted
 
 
 def timed(function, *arguments, **keywords):

@@ -1,4 +1,4 @@
-"""Train the shipped cascade: train_cascade.py DATA CASCADE.json.
+"""Train the shipped cascade.
 
 DATA holds the sets named in training/datasets.py. train_models.py puts the result on the panels.
 """
@@ -8,12 +8,12 @@ import json
 from pathlib import Path
 
 import numpy as np
-from training.crops import Subjects
-from training.examples import cascade_examples
 
 from pam_seg.segmentation.learning.cascade_training import train_cascade
 from pam_seg.segmentation.learning.pool import Pool
 from pam_seg.segmentation.learning.stages import TrainingSet
+from scripts.training.crops import Subjects
+from scripts.training.examples import cascade_examples
 
 N_EXAMPLES = 1600
 

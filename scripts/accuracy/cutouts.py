@@ -1,6 +1,6 @@
 """Measure soft edges on composites whose matte is known, and time them at 12 megapixels.
 
-    python scripts/measure_cutouts.py [FOLDER]
+    python -m scripts.accuracy.cutouts [FOLDER]
 
 With a folder of photos, measure random shapes, colours and sizes in front of those instead.
 """
@@ -18,7 +18,7 @@ import pam_seg as ps
 # The number of strands, and their length as a share of the picture's side.
 EDGES = {"fur": (1100, 0.045), "hair": (130, 0.15), "plain": (0, 0), "blurred": (0, 0)}
 SCENES = "flat", "textured", "grey", "photo"
-PHOTO = Path(__file__).parents[1] / "data" / "astronaut.jpg"
+PHOTO = Path(__file__).parents[2] / "data" / "astronaut.jpg"
 RANDOM_CASES = 12  # of each edge
 
 

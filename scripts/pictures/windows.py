@@ -1,6 +1,6 @@
 """Make the docs' pictures of the two windows and of a cut-out.
 
-    xvfb-run -s "-screen 0 1600x1000x24" python scripts/make_pictures.py [NAME...]
+    xvfb-run -s "-screen 0 1600x1000x24" python -m scripts.pictures.windows [NAME...]
 
 The names are annotate, cutout and napari. Only the last needs the napari extra and a display.
 """
@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw
 
 import pam_seg as ps
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 DATA = ROOT / "data"
 
 

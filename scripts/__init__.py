@@ -1,0 +1,1 @@
+"""What makes the shipped weights and the docs' figures. Run each by `python -m`, from the root."""
