@@ -7,6 +7,7 @@ import argparse
 from functools import partial
 from pathlib import Path
 
+import pam_seg as ps
 from pam_seg._util.parallel import ordered_map
 from scripts.accuracy import peers, scores, tasks
 from scripts.benchmarks.measuring import print_table
@@ -23,9 +24,9 @@ PUBLISHED = {
 }
 
 
-def _panel(kinds, example):
-    hints = (tasks.hints_for(example, kind, scores.mask_maker(example)) for kind in kinds)
-    return [scores.of_panel(example, own) for own in hints]
+def _panel(kinds, example, model=None):
+    hints = (tasks.hints_for(example, kind, scores.mask_maker(example, model)) for kind in kinds)
+    return [scores.of_panel(example, own, model) for own in hints]
 
 
 def _peer(peer, kinds, example):
@@ -65,7 +66,7 @@ def _panel_tables(found):
         {"Hint": kind}
         | {
             name: f"{scores.mean(sets, name):.3f}" if name in sets[0][0] else ""
-            for name in ("object", "given_map", "convnet", "sum", "IoU")
+            for name in ("object", "given_map", "convnet", "sam", "sum", "IoU")
         }
         for kind, sets in found.items()
     )
@@ -78,6 +79,11 @@ def _images(data):
 
 def objects(data, count):
     _panel_tables(_over_sets(_images(data), count, HINTS, _panel))
+
+
+def with_sam(data, count):
+    measure = partial(_panel, model=ps.Model.default("sam"))
+    _panel_tables(_over_sets(_images(data), count, HINTS, measure))
 
 
 def sam(data, count):
@@ -122,7 +128,8 @@ def photos(data, _):
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (objects, sam, grabcut, volumes, photos)}
+    every = objects, with_sam, sam, grabcut, volumes, photos
+    sections = {section.__name__: section for section in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("sections", nargs="*", default=sections, help=", ".join(sections))

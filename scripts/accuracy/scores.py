@@ -31,9 +31,9 @@ def of_probability(example, probability, mask=None):
     }
 
 
-def of_panel(example, hints):
-    """Score the shipped model, each of its predictors alone, and its unary without a cut."""
-    model = ps.Model.default(hints.kind)
+def of_panel(example, hints, model=None):
+    """Score a shipped model, each of its predictors alone, and its unary without a cut."""
+    model = (model or ps.Model.default(hints.kind)).for_kind(hints.kind)
     prediction = model.predict(example.checked, hints)
     result = ps.Segmentation.of(prediction, hints, model).sampled(workers=1)
     frame, energy, near = prediction.frame, result.energy, _near(example)
@@ -62,8 +62,8 @@ def of_panel(example, hints):
     }
 
 
-def mask_maker(example):
-    segmenter = Segmenter(example.checked)
+def mask_maker(example, model):
+    segmenter = Segmenter(example.checked, model=model)
     return lambda hints: segmenter.cut(hints).mask
 
 
