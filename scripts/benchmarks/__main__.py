@@ -14,6 +14,8 @@ from scripts.benchmarks.measuring import machine, print_table
 SECTIONS = {
     "segment": segmenting.against_grabcut,
     "size": segmenting.growth,
+    "objects": segmenting.many_objects,
+    "sam": segmenting.with_sam,
     "process": processes.whole_processes,
     "samples": cuts.samples_of_segment,
     "grids": cuts.photo_grids,

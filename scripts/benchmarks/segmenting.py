@@ -1,10 +1,23 @@
 """`segment` beside OpenCV's grabCut, and how its cost grows with size."""
 
 import numpy as np
+from scipy import ndimage
+from skimage import data
+from threadpoolctl import threadpool_limits
 
 import pam_seg as ps
+from pam_seg._util.parallel import worker_count
+from pam_seg.segmentation.images.windows import grown, shape_of, within
 from scripts.benchmarks.inputs import BACKGROUND, Photo, scan
-from scripts.benchmarks.measuring import Rows, duration, footprint, seconds, versus, wall_seconds
+from scripts.benchmarks.measuring import (
+    Rows,
+    duration,
+    footprint,
+    geometric_mean,
+    seconds,
+    versus,
+    wall_seconds,
+)
 
 
 def against_grabcut(photos: list[Photo]) -> Rows:
@@ -54,3 +67,49 @@ def growth(photos: list[Photo]) -> Rows:
             "Time": duration(elapsed) + more,
             "Added memory": f"{added / 1e6:,.0f} MB",
         }
+
+
+def with_sam(photos: list[Photo]) -> Rows:
+    """Wall times on all cores. Each call has an image of its own, so none finds an encoding."""
+    from scripts.accuracy.peers import sam
+
+    def alone(image: np.ndarray, hints: ps.Hints) -> None:
+        sam(ps.Example(image, np.zeros(image.shape[:2], bool)))(hints)
+
+    model, times, edits = ps.Model.default("sam"), {"A box": [], "A click": []}, []
+    with threadpool_limits(worker_count(None), "openmp"):
+        for photo in [photos[0].resized(1e4), *photos]:  # the first loads the networks
+            inner, outer = (np.argwhere(marks)[0] for marks in photo.hints.values())
+            click = np.zeros((2, *photo.scribbles.shape), bool)
+            click[0, *inner] = True
+            for k, hints in enumerate((ps.Hints(box=photo.box), ps.Hints(*click))):
+                editor = ps.Editor(photo.image ^ k, **hints.keywords(), model=model)
+                first = wall_seconds(editor.result)
+                list(times.values())[k].append((first, wall_seconds(alone, photo.image, hints)))
+                editor.add(background=outer)
+                edits.append((wall_seconds(editor.result), first))
+    for name, found in times.items():
+        yield _over(f"{name}, with probabilities, against Segment Anything alone", found[1:])
+    yield _over("One more click, with probabilities, against the first call", edits[2:])
+
+
+def _over(name: str, times: list[tuple[float, float]]) -> dict[str, str]:
+    ours, other = geometric_mean(times)
+    figures = {"Time": duration(ours), "The other": duration(other), "Share": f"{ours / other:.2f}"}
+    return {"Measure": name, **figures}
+
+
+def many_objects(photos: list[Photo]) -> Rows:
+    """A hundred coins in one call, against a call on a crop round each."""
+    image = np.tile(data.coins(), (3, 2))
+    pieces = ndimage.find_objects(ndimage.label(ndimage.binary_opening(image > 120, None, 3))[0])
+    boxes = [grown(box, 4, image.shape) for box in pieces if min(shape_of(box)) > 25][:100]
+
+    def in_crops() -> None:
+        for box in boxes:
+            crop = grown(box, 24, image.shape)
+            ps.segment(image[crop], box=within(box, crop), workers=1)
+
+    ps.segment_objects(image, boxes=boxes[:1])
+    together = seconds(ps.segment_objects, image, boxes=boxes, workers=1)
+    yield _over(f"{len(boxes)} boxes, against as many crops", [(together, seconds(in_crops))])

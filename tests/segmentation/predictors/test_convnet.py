@@ -7,15 +7,23 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from pam_seg.segmentation.images.grids import resampled
+from pam_seg.segmentation.predictors.classifier.strokes import backbone, refiner
 from pam_seg.segmentation.predictors.convnet import encoding, runtime, search
 from pam_seg.segmentation.predictors.convnet.encoding import Crop, encoded
 
 
 def test_the_files_that_stored_models_name_stay_as_they_are():
     """A new network is a new version of the predictor, in new files beside these."""
-    content = runtime.WEIGHTS.read_bytes() + "".join(search.MERITS.read_text().split()).encode()
-    assert len(content) < 8e6
-    assert hashlib.sha256(content).hexdigest()[:16] == "5e61cac257c80956"
+    contents = [
+        network.read_bytes() + "".join(numbers.read_text().split()).encode()
+        for network, numbers in (
+            (runtime.WEIGHTS, search.MERITS),
+            (backbone.WEIGHTS, refiner.WEIGHTS),
+        )
+    ]
+    assert sum(map(len, contents)) < 8e6
+    digests = [hashlib.sha256(content).hexdigest()[:16] for content in contents]
+    assert digests == ["5e61cac257c80956", "540c64fa1c97ca29"]
 
 
 @given(st.integers(0, 1000), st.floats(-20, 20), st.floats(-100, 100))

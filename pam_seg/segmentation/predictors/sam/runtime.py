@@ -53,8 +53,8 @@ class Network:
         """Return the encoding of one or three planes (channels, h, w) that run from 0 to 1."""
         raise_if_cancelled()
         planes = torch.nn.functional.interpolate(
-            self._tensor(picture)[None], (_SIDE, _SIDE), mode="bilinear", antialias=True
-        )
+            torch.tensor(picture)[None], (_SIDE, _SIDE), mode="bilinear", antialias=True
+        ).to(self.device)
         mean, deviation = (self._tensor(own)[:, None, None] for own in (_MEAN, _DEVIATION))
         return Encoding(self.model.get_image_embeddings((planes - mean) / deviation))
 
