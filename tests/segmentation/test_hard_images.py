@@ -144,3 +144,12 @@ def test_one_grey_level_far_away_changes_nothing(place):
     before = mask_of(image, foreground=foreground, background=background)
     image[place] ^= 1
     assert iou(mask_of(image, foreground=foreground, background=background), before) > 0.995
+
+
+def test_a_click_on_what_is_plainly_background_changes_little():
+    image, foreground, background = data.astronaut(), *np.zeros((2, 512, 512), bool)
+    foreground[100:140, 225] = background[30:150, 120] = background[30:150, 330] = True
+    before = mask_of(image, foreground=foreground, background=background)
+    assert not before[505, 505]
+    background[505, 505] = True
+    assert iou(mask_of(image, foreground=foreground, background=background), before) > 0.97

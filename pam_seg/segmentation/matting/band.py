@@ -17,7 +17,7 @@ LEAST_REACH = 6
 
 _REACH_INWARDS = 0.25  # as a share of the reach outwards
 _BEYOND = 0.1  # the nearness below which hair is rare
-_DOUBTFUL = 0.05  # a share of the samples
+_DOUBTFUL = 0.25  # a share of the samples
 _FURTHER = 0.05  # how far doubt spreads, as a share of the reach outwards
 _ROUNDS = 3
 _PURE_DEPTH = 4  # pixels nearer to the edge hardly count towards their side's colours

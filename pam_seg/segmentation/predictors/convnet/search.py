@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
+from scipy import ndimage
 
 from pam_seg._util.spare_cores import side_by_side
-from pam_seg._util.types import Box
-from pam_seg.segmentation.images.windows import bounding_window, grown, shape_of, union
+from pam_seg._util.types import Box, Mask
+from pam_seg.segmentation.images.windows import bounding_window, grown, placed, shape_of, union
 from pam_seg.segmentation.predictors.candidates import (
     FEW_MARKS,
     LEAST_SHARE,
@@ -29,6 +30,7 @@ _SCOUTING_SIDE = 96
 _STEP = 2.0
 _MOST_READINGS = 4
 _STROKE_MARGIN = 0.05
+_LEAST_STROKE = 0.03  # of the image's side
 _MOST_WIDENING = 8  # in area; strokes further off than this say nothing of the object's size
 #: The weights of the `merits` from afar and from near; see scripts/training/train_search.py.
 MERITS = WEIGHTS.with_suffix(".json")
@@ -118,15 +120,25 @@ def readings(plane: Plane) -> list[tuple[View, float]]:
     return [(views[index], share) for index, share in distinct(overlaps(views), shares)]
 
 
+def _strokes(marks: Mask | None) -> list[Box]:
+    """Return the window of each stroke. A click or a dab says nothing of the object's size."""
+    if marks is None or np.count_nonzero(marks) <= FEW_MARKS:
+        return []
+    window = bounding_window(marks) or ()
+    pieces = ndimage.find_objects(ndimage.label(marks[window], np.ones((3, 3)))[0])
+    least = max(_LEAST_STROKE * max(marks.shape), 4)
+    return [placed(own, window) for own in pieces if max(shape_of(own)) > least]
+
+
 def among_strokes(plane: Plane, narrow: View) -> tuple[list[View], float] | None:
     """Look again with the background strokes in sight; return the answers, and their chance.
 
     People draw those strokes round the whole object, so they tell it from one of its parts.
     """
-    strokes, inner = plane.hints.background, plane.around(narrow.found)
-    if strokes is None or np.count_nonzero(strokes) <= FEW_MARKS:
+    strokes, inner = _strokes(plane.hints.background), plane.around(narrow.found)
+    if not strokes:
         return None
-    hull = union(bounding_window(strokes) or inner, plane.marked or inner)
+    hull = union(*strokes, plane.marked or inner)
     window = union(inner, grown(hull, _STROKE_MARGIN * np.array(shape_of(hull)), plane.shape))
     if not 1.05 < np.prod(shape_of(window)) / np.prod(shape_of(inner)) < _MOST_WIDENING:
         return None
