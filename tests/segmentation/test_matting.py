@@ -76,7 +76,7 @@ def test_a_doubtful_part_goes_if_it_is_background_and_else_stays(most_samples, m
     mask, wrong, right = truth > 0.5, np.s_[50:62, 118:138], np.s_[185:200, 118:138]
     mask[wrong] = True
     probability = mask * 1.0
-    probability[wrong] = probability[right] = 0.8
+    probability[wrong] = probability[right] = 0.7
     errors = abs(soft(image, mask, probability * mask) - truth)
     assert errors[wrong].sum() < 0.5 * abs(mask - truth)[wrong].sum()
     assert errors[right].sum() < abs(mask - truth)[right].sum()
