@@ -25,7 +25,8 @@ def against_grabcut(photos: list[Photo]) -> Rows:
 
     for megapixels in (0.2, 2.5):
         resized = [photo.resized(megapixels * 1e6) for photo in photos]
-        _from_box(resized[0], n_samples=2)  # loads the kernels and the network
+        for photo in resized:  # loads the network, and the kernels for grey and for colour
+            _from_box(photo, n_samples=2)
         peer = [seconds(grabcut, photo.image, _outside(photo), True) for photo in resized]
         for name, (clock, options) in {
             "the mask alone, one core": (seconds, {"n_samples": 0}),
@@ -78,7 +79,7 @@ def with_sam(photos: list[Photo]) -> Rows:
 
     model, times, edits = ps.Model.default("sam"), {"A box": [], "A click": []}, []
     with threadpool_limits(worker_count(None), "openmp"):
-        for photo in [photos[0].resized(1e4), *photos]:  # the first loads the networks
+        for photo in [photos[0].resized(1e5), *photos]:  # the first loads the networks
             inner, outer = (np.argwhere(marks)[0] for marks in photo.hints.values())
             click = np.zeros((2, *photo.scribbles.shape), bool)
             click[0, *inner] = True
