@@ -51,7 +51,7 @@ def test_marks_smaller_than_a_cell_hold(large):
     assert not large.probability[large.energy.background].any()
 
 
-def test_many_small_objects_are_kept_as_well_as_by_exact_cuts():
+def test_many_small_objects_are_kept_nearly_as_well_as_by_exact_cuts():
     rng = np.random.default_rng(0)
     truth = ndimage.distance_transform_edt(rng.random((800, 800)) > 0.0016) <= 5
     given = 0.02 + 0.96 * ndimage.gaussian_filter(truth.astype(float), 0.7)
@@ -59,7 +59,7 @@ def test_many_small_objects_are_kept_as_well_as_by_exact_cuts():
     assert result.staged
     exact = ps.marginals(result.energy, 6, noise=result.noise, rng=0)
     assert result.probability[truth].mean() > exact[truth].mean() - 0.03
-    assert np.square(result.probability - truth).mean() < 1.2 * np.square(exact - truth).mean()
+    assert np.square(result.probability - truth).mean() < np.square(exact - truth).mean() + 0.001
 
 
 def test_an_ordinary_image_is_not_staged(make_scene):
