@@ -9,7 +9,7 @@ from pam_seg._util.types import Floats, Mask
 from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.grids import coarse_shape, regridded
-from pam_seg.segmentation.images.morphology import dilated, opened
+from pam_seg.segmentation.images.morphology import dilated, joined_to, opened
 from pam_seg.segmentation.images.windows import bounding_window, embedded, grown
 from pam_seg.segmentation.predictors.base import Predictor, register_predictor
 
@@ -78,10 +78,7 @@ def _of_own_colour(planes: list[Floats], belief: Floats) -> Mask:
 
 def _long_parts(found: Mask, body: Mask, beyond: Mask, width: int) -> Mask:
     """Return what is `found` and thin, joins the `body`, and reaches well `beyond` it."""
-    pieces, count = ndimage.label(found | body, np.ones((3, 3)))
-    joined = np.zeros(count + 1, bool)
-    joined[pieces[body]] = True
-    attached = found & ~body & joined.take(pieces)
+    attached = joined_to(body, found | body) & ~body
     if np.count_nonzero(attached & beyond) < _LEAST_LENGTH * width:
         return np.zeros_like(found)
     parts, count = ndimage.label(attached, np.ones((3, 3)))

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from pam_seg._util.types import Floats
+from pam_seg.segmentation.images.morphology import joined_to
 from pam_seg.segmentation.images.working import WorkingImage
 from pam_seg.segmentation.predictors.cascade.region_hints import RegionHints
 from pam_seg.segmentation.predictors.cascade.regions import Regions
@@ -18,10 +19,8 @@ _MAX_CLICKS = 300  # more specks than this are a pattern, not clicks
 
 def stray_pieces(logit: Floats, marks: NDArray[np.int8]) -> Floats:
     """Return -1 on the pieces of foreground that hold no mark, and 0 elsewhere."""
-    pieces, count = ndimage.label(logit > 0, np.ones((3,) * marks.ndim))
-    stray = np.arange(count + 1) > 0
-    stray[pieces[marks > 0]] = False
-    return -stray.astype(np.float32)[pieces]
+    found = logit > 0
+    return -(found & ~joined_to(marks > 0, found)).astype(np.float32)
 
 
 def near_clicks(start: Floats, image: WorkingImage, region_hints: RegionHints) -> Floats:
