@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 
 import pytest
 from hypothesis import settings
@@ -16,3 +17,12 @@ def _ctrl_c_interrupts():
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, before)
+
+
+@pytest.fixture
+def without_torch(monkeypatch):
+    """As if the `sam` extra were not installed, even if an earlier test has used it."""
+    package = "pam_seg.segmentation.predictors.sam"
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, f"{package}.runtime", raising=False)
+    monkeypatch.delattr(f"{package}.runtime", raising=False)

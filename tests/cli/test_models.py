@@ -1,6 +1,5 @@
 """Models by name, and those that cannot run on this machine."""
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +8,6 @@ import pytest
 from PIL import Image
 
 import pam_seg as ps
-from pam_seg.segmentation.predictors import sam
 
 
 @pytest.mark.parametrize("error", [ImportError, FileNotFoundError])
@@ -52,10 +50,7 @@ def test_what_every_image_lacks_is_said_once(refuse, discs, options, words):
 
 
 @pytest.mark.parametrize("command", ["segment images -o out --click 24,19", "evaluate . --clicks"])
-def test_sam_without_its_extra_says_what_to_install(refuse, discs, monkeypatch, command):
-    monkeypatch.setitem(sys.modules, "torch", None)
-    monkeypatch.delitem(sys.modules, f"{sam.__name__}.runtime", raising=False)
-    monkeypatch.delattr(sam, "runtime", raising=False)
+def test_sam_without_its_extra_says_what_to_install(refuse, discs, without_torch, command):
     assert refuse(f"{command} --model sam").endswith("its [sam] extra")
 
 

@@ -162,8 +162,7 @@ def test_missing_pixels_are_covered_and_do_not_set_the_contrast(panel, write_dis
     assert "missing" not in start(panel, write_discs("a.png"))
 
 
-def test_sam_is_offered_and_a_lack_of_torch_is_shown(panel, write_discs, monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
+def test_sam_is_offered_and_a_lack_of_torch_is_shown(panel, write_discs, without_torch):
     layers = start(panel, write_discs("a.png"))
     layers["boxes"].add_rectangles(corners(4, 4, 28, 28))
     for index, works in (1, False), (0, True):

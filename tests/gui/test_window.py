@@ -1,4 +1,3 @@
-import sys
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,7 +12,6 @@ from PIL import ImageColor
 import pam_seg as ps
 from pam_seg.plots import look
 from pam_seg.segmentation import load_hints, save_hints
-from pam_seg.segmentation.predictors import sam
 
 DISC = np.hypot(*(np.indices((30, 40)) - np.reshape([15, 20], (2, 1, 1)))) < 9
 IMAGE = DISC + np.random.default_rng(0).normal(0, 0.2, DISC.shape)
@@ -166,10 +164,7 @@ def test_missing_pixels_are_shown_as_missing(tmp_path):
     assert is_blank[0].all()
 
 
-def test_a_model_that_cannot_run_says_why_and_the_hints_are_kept(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
-    monkeypatch.delitem(sys.modules, f"{sam.__name__}.runtime", raising=False)
-    monkeypatch.delattr(sam, "runtime", raising=False)
+def test_a_model_that_cannot_run_says_why_and_the_hints_are_kept(tmp_path, without_torch):
     user = User(tmp_path, model=ps.Model.default("sam"))
     user.drag((15, 20))
     user.window.poll(wait=True)

@@ -1,7 +1,5 @@
 """What Segment Anything is shown and told, and its model's file. None of this needs torch."""
 
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,7 +9,6 @@ from skimage import draw
 import pam_seg as ps
 from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.images.windows import shape_of, union, whole
-from pam_seg.segmentation.predictors import sam
 from pam_seg.segmentation.predictors.sam import weights
 from pam_seg.segmentation.predictors.sam.prompts import Prompt
 from pam_seg.segmentation.predictors.sam.tiles import Picture, tile_for
@@ -81,10 +78,7 @@ def test_a_volume_is_refused():
         ps.segment(np.zeros((9, 9, 9)), box=np.s_[2:7, 2:7, 2:7], model=ps.Model.default("sam"))
 
 
-def test_without_the_extra_one_line_says_what_to_install(monkeypatch, scene):
-    monkeypatch.setitem(sys.modules, "torch", None)
-    monkeypatch.delitem(sys.modules, f"{sam.__name__}.runtime", raising=False)
-    monkeypatch.delattr(sam, "runtime", raising=False)
+def test_without_the_extra_one_line_says_what_to_install(without_torch, scene):
     with pytest.raises(ImportError, match=r"^[^\n]*\[sam\] extra$"):
         ps.segment(scene.image, box=scene.box, model=ps.Model.default("sam"))
 
