@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,12 @@ from numpy.typing import ArrayLike
 from pam_seg._util.progress import Progress, track
 from pam_seg._util.types import Floats
 from pam_seg.experts.base import Leader
-from pam_seg.experts.forecasts import ForecastLoss, checked_forecasts, scored_steps
+from pam_seg.experts.forecasts import (
+    ForecastLoss,
+    checked_forecasts,
+    require_an_outcome,
+    scored_steps,
+)
 from pam_seg.experts.hedge import AdaHedge
 from pam_seg.experts.mixtures import Boa, FixedShare, MLPoly
 
@@ -27,8 +33,8 @@ SELF_TUNING: dict[str, Callable[..., Leader]] = {
 class Aggregation:
     """The combined forecast of T steps from n experts, and how good it was.
 
-    Errors are over the steps with known outcomes. In the three baselines, an absent expert is
-    taken to forecast the mean of those present.
+    Errors are over the steps with known outcomes, and NaN if there are none. In the three
+    baselines, an absent expert is taken to forecast the mean of those present.
 
     Attributes
     ----------
@@ -59,6 +65,8 @@ class Aggregation:
     @property
     def best_expert(self) -> int:
         """The index of the expert with the least error."""
+        if np.isnan(self.expert_errors).all():
+            raise ValueError("no outcome is known, so no expert is the best")
         return int(self.expert_errors.argmin())
 
     @property
@@ -95,7 +103,8 @@ def aggregate(
     outcomes : array_like, shape (T,)
         NaN is not yet known: that step is forecast, but teaches nothing.
     learner : {"ml-poly", "boa", "fixed-share", "adahedge"} or a built-in learner
-        One that is passed is advanced in place, so a later call with it carries on.
+        One that is passed is advanced in place, so a later call with it carries on, and needs no
+        known outcome. A call that is refused leaves it as it was.
     loss : {"square", "absolute", "percentage", "pinball"}
     quantile : float, optional
         The one that the pinball loss aims at; by default the median.
@@ -106,11 +115,38 @@ def aggregate(
     """
     scorer = ForecastLoss(loss, quantile)
     forecasts, outcomes = checked_forecasts(forecasts, outcomes, scorer)
-    steps, n = forecasts.shape
-    learner = _learner(learner, n)
-    present = ~np.isnan(forecasts)
+    learner = _learner(learner, forecasts.shape[1])
+    if not learner.steps:
+        require_an_outcome(outcomes)
+    with learner.all_or_nothing():
+        combined, weights = _combine(forecasts, outcomes, learner, scorer, gradient, progress)
+    if np.isnan(outcomes).all():
+        unknown = np.full(learner.n, np.nan)
+        return Aggregation(combined, weights, scorer.measure, nan, nan, unknown, unknown, nan)
+
+    filled, known = scored_steps(forecasts, outcomes)
+    errors = filled - known[:, None]
+    mixture = scorer.best_mixture(errors, known)
+    others = np.c_[
+        (combined - outcomes)[~np.isnan(outcomes)], errors.mean(axis=1), errors @ mixture
+    ]
+    ours, uniform, best = scorer.mean(others, known).tolist()
+    each = scorer.mean(errors, known)
+    return Aggregation(combined, weights, scorer.measure, ours, uniform, each, mixture, best)
+
+
+def _combine(
+    forecasts: Floats,
+    outcomes: Floats,
+    learner: Leader,
+    scorer: ForecastLoss,
+    gradient: bool,
+    progress: Progress,
+) -> tuple[Floats, Floats]:
+    """Play the steps, and return the combined forecast (T,) and the weights (T, n)."""
+    steps, present = len(forecasts), ~np.isnan(forecasts)
     advice = np.where(present, forecasts, 0)
-    weights, combined = np.empty((steps, n)), np.empty(steps)
+    weights, combined = np.empty(forecasts.shape), np.empty(steps)
     for t in track(range(steps), steps, "Combining", progress):
         weights[t] = learner.probabilities(present[t])
         combined[t] = weights[t] @ advice[t]
@@ -125,16 +161,7 @@ def aggregate(
                 losses = np.where(present[t], losses, weights[t] @ losses)
                 losses -= losses.min()
             learner.update(losses)
-
-    filled, known = scored_steps(forecasts, outcomes)
-    errors = filled - known[:, None]
-    mixture = scorer.best_mixture(errors, known)
-    others = np.c_[
-        (combined - outcomes)[~np.isnan(outcomes)], errors.mean(axis=1), errors @ mixture
-    ]
-    ours, uniform, best = scorer.mean(others, known).tolist()
-    each = scorer.mean(errors, known)
-    return Aggregation(combined, weights, scorer.measure, ours, uniform, each, mixture, best)
+    return combined, weights
 
 
 def _learner(learner: str | Leader, n: int) -> Leader:

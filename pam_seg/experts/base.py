@@ -3,6 +3,8 @@
 import math
 import operator
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -116,6 +118,16 @@ class Leader(ABC):
         gaps, scales, best = self._absorb(losses)
         known = slice(1, None) if self.looks_ahead else slice(-1)
         return Steps(*self._decide(to_scores(gaps[known], scales[known])), best)
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """Forget the updates of a ``with`` block if it raises ValueError."""
+        before = dict(vars(self))
+        try:
+            yield
+        except ValueError:
+            vars(self).update(before)
+            raise
 
     @abstractmethod
     def guarantee(self) -> Guarantee:

@@ -109,8 +109,6 @@ def checked_forecasts(
 ) -> tuple[Floats, Floats]:
     """Return forecasts (T, n) and outcomes (T,) as floats, or say why they cannot be played."""
     forecasts, outcomes = _as_arrays(forecasts, outcomes)
-    if np.isnan(outcomes).all():
-        raise ValueError("no outcome is known, so there is nothing to learn from")
     faults = {
         "an infinite forecast": np.isinf(forecasts).any(axis=1),
         "an infinite outcome": np.isinf(outcomes),
@@ -123,17 +121,31 @@ def checked_forecasts(
     return forecasts, outcomes
 
 
+def require_an_outcome(outcomes: Floats) -> None:
+    """Raise ValueError if all of outcomes (T,) are NaN."""
+    if np.isnan(outcomes).all():
+        raise ValueError("no outcome is known, so there is nothing to learn from")
+
+
 def scored_steps(forecasts: Floats, outcomes: Floats) -> tuple[Floats, Floats]:
     """Keep the steps with known outcomes, and give absent experts the mean of those present."""
+    require_an_outcome(outcomes)
     filled = np.where(np.isnan(forecasts), np.nanmean(forecasts, axis=1)[:, None], forecasts)
     return filled[~np.isnan(outcomes)], outcomes[~np.isnan(outcomes)]
 
 
 def _as_arrays(forecasts: ArrayLike, outcomes: ArrayLike) -> tuple[Floats, Floats]:
-    forecasts, outcomes = (np.ma.asarray(x, float).filled(np.nan) for x in (forecasts, outcomes))
+    forecasts, outcomes = _numbers(forecasts, "forecasts"), _numbers(outcomes, "outcomes")
     if forecasts.ndim != 2 or outcomes.shape != forecasts.shape[:1]:
         raise ValueError(
             "forecasts must have shape (steps, experts) and outcomes (steps,); "
             f"got {forecasts.shape} and {outcomes.shape}"
         )
     return forecasts, outcomes
+
+
+def _numbers(values: ArrayLike, name: str) -> Floats:
+    try:
+        return np.ma.asarray(values, float).filled(np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"the {name} must all be numbers, with NaN for a gap: {error}") from None

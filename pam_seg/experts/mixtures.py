@@ -33,14 +33,13 @@ class Mixture(Leader):
         return self._weight_gaps
 
     def _absorb(self, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        before = dict(vars(self))
-        gaps, scales, best = super()._absorb(losses)
-        gaps[:], self._state = self._weight_gaps, self._state.copy()
-        if self.n > 1:
-            self._advance(np.ascontiguousarray(losses, dtype=float), self._state, gaps)
-        if np.isnan(gaps).any() or not np.isfinite(self._state).all():
-            vars(self).update(before)
-            raise ValueError(OVERFLOW)
+        with self.all_or_nothing():
+            gaps, scales, best = super()._absorb(losses)
+            gaps[:], self._state = self._weight_gaps, self._state.copy()
+            if self.n > 1:
+                self._advance(np.ascontiguousarray(losses, dtype=float), self._state, gaps)
+            if np.isnan(gaps).any() or not np.isfinite(self._state).all():
+                raise ValueError(OVERFLOW)
         self._weight_gaps = gaps[-1].copy()
         return gaps, scales, best
 

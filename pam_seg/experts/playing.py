@@ -115,21 +115,18 @@ def play(
         return play_against(
             learner, lambda _, past: table[len(past)], len(table), record=record, progress=progress
         )
-    before, resumed = dict(vars(learner)), learner.steps > 0
+    resumed = learner.steps > 0
     choices = np.empty(len(table), dtype=np.intp)
     expected, best = np.empty((2, len(table)))
     history = np.empty(table.shape) if record else None
     starts = range(0, len(table), max(1, _BLOCK_SIZE // learner.n))
-    try:
+    with learner.all_or_nothing():
         for start in track(starts, len(starts), "Playing", progress):
             block = slice(start, start + starts.step)
             probabilities, choices[block], best[block] = learner.play_steps(table[block])
             expected[block] = np.vecdot(probabilities, table[block])
             if history is not None:
                 history[block] = probabilities
-    except ValueError:
-        vars(learner).update(before)
-        raise
     if resumed:
         best = _best_losses(table)
     return Report(table, choices, expected, best, history, *_guarantee(learner, resumed))

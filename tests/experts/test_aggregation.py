@@ -1,4 +1,5 @@
 import itertools
+from datetime import date
 
 import numpy as np
 import pytest
@@ -104,10 +105,32 @@ def test_a_learner_that_is_passed_carries_on(make):
     assert np.array_equal(later.forecast, whole.forecast[25:])
 
 
+def test_a_learner_that_has_learned_forecasts_a_day_whose_outcome_is_to_come(learner):
+    whole, daily = (
+        ex.aggregate(FORECASTS[:31], OUTCOMES[:31], learner=learner),
+        ex.SELF_TUNING[learner](3),
+    )
+    ex.aggregate(FORECASTS[:30], OUTCOMES[:30], learner=daily)
+    today = ex.aggregate(FORECASTS[30:31], [np.nan], learner=daily)
+    assert (today.forecast[0], daily.steps) == (whole.forecast[30], 30)
+    assert np.isnan([today.error, today.best_expert_error, *today.best_mixture]).all()
+    with pytest.raises(ValueError, match="no expert is the best"):
+        _ = today.best_expert
+
+
+def test_a_refused_table_teaches_nothing():
+    learner = ex.MLPoly(2)
+    with pytest.raises(ValueError, match="step 2"):
+        ex.aggregate([[1, 2], [1e200, 3e200]], [1, 1], learner=learner)
+    assert (learner.steps, learner.probabilities().tolist()) == (0, [0.5, 0.5])
+
+
 @pytest.mark.parametrize(
     ("forecasts", "outcomes", "keywords", "message"),
     [
         ([1, 2], [1, 2], {}, r"shape \(steps, experts\)"),
+        ([[date(2024, 1, 1), 2]], [1], {}, "forecasts must all be numbers.*date"),
+        ([[1, 2]], ["soon"], {}, "outcomes must all be numbers.*soon"),
         ([[1, 2]], [np.nan], {}, "no outcome is known"),
         ([[1, 2], [np.nan] * 2], [1, 1], {}, "step 2 has no forecast from any expert"),
         ([[1, np.inf]], [1], {}, "step 1 has an infinite forecast"),

@@ -133,7 +133,8 @@ def test_a_choice_among_those_present_goes_by_their_own_losses(make):
     assert learner.probabilities([True] * 3) == pytest.approx(learner.probabilities())
     first, second, third = learner.probabilities([False, True, True])
     assert (first, second + third) == (0, pytest.approx(1))
-    assert second >= third
+    # ML-Poly gives no weight to either, and then shares it evenly.
+    assert second == third if isinstance(learner, ex.MLPoly) else second > third
     with pytest.raises(ValueError, match="not all False"):
         learner.probabilities([False] * 3)
 
