@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from pam_seg.gui.refresher import Update
+from pam_seg.plots.object_panels import counted
 
 if TYPE_CHECKING:
     from pam_seg.segmentation import Objects
@@ -32,13 +33,8 @@ def size(update: Update, unit: str) -> str:
 
 def count(found: "Objects") -> str:
     """Return the number of objects, with its interval and expected IoU once there are samples."""
-    number = sum(window is not None for window in found.windows.values())
-    words = f"{number:,} object{'s' * (number != 1)}"
-    if found.probability is None:
-        return f"{words}."
-    low, _, high = found.count(0.95)
-    interval = f" (95%: {low:,} to {high:,})" * (low != high)
-    return f"{words}{interval}. Expected IoU {found.expected_iou:.2f}."
+    forecast = "" if found.probability is None else f" Expected IoU {found.expected_iou:.2f}."
+    return f"{counted(found)}.{forecast}"
 
 
 def rows(found: "Objects") -> list[tuple[float | None, ...]]:

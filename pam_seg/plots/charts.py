@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 
 from pam_seg.plots import look
 
@@ -53,15 +54,7 @@ def moment_gaps(history: "History", names: Sequence[str] | None = None) -> Figur
         lines = axes.plot(step, values, linewidth=1.3)
         for line in lines[10:]:
             line.set_linestyle("--")
-    legend = figure.legend(
-        lines[:_MOST_NAMES],
-        [" "] * min(count, _MOST_NAMES),
-        loc="outside right upper",
-        frameon=False,
-    )
-    # Set afterwards, as a legend would drop "_name" and read "$name$" as mathematics.
-    for text, label in zip(legend.get_texts(), labels, strict=False):
-        text.set(text=label, parse_math=False, fontsize=9)
+    add_legend(figure, lines[:_MOST_NAMES], labels[:_MOST_NAMES])
     return figure
 
 
@@ -85,7 +78,17 @@ def reliability(evaluation: "Evaluation") -> Figure:
     return figure
 
 
+def add_legend(figure: FigureBase, handles: Sequence[Artist], labels: Sequence[str]) -> None:
+    """Put a legend beside the charts, with a user's names just as they are spelled."""
+    blank = [" "] * len(labels)
+    legend = figure.legend(handles, blank, loc="outside right upper", frameon=False, fontsize=9)
+    # Set afterwards, as a legend would drop "_name" and read "$name$" as mathematics.
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, parse_math=False)
+
+
 def style_axes(axes: Axes, title: str, x_label: str, y_label: str) -> None:
+    """Label a chart, and give it the look that all share."""
     axes.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
     axes.set_title(title, loc="left", color=look.INK)
     axes.spines[["top", "right"]].set_visible(False)

@@ -1,6 +1,7 @@
-"""The overview's pictures of several objects: their boxes, and their pixels in colours."""
+"""The overview's pictures of several objects: their count, their boxes and their colours."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
@@ -9,12 +10,25 @@ from pam_seg._util.types import Box
 from pam_seg.plots import look
 from pam_seg.plots.panels import Plane
 
+if TYPE_CHECKING:
+    from pam_seg.segmentation import Objects
+
 # Hues a golden angle apart, so that objects with near numbers, which often touch, differ most.
 _COLOURS = np.array(
     [ImageColor.getrgb(f"hsv({(50 + 137.508 * k) % 360:.0f}, 80%, 100%)") for k in range(55)],
     np.uint8,
 )
 _MOST_NUMBERED = 150  # more numbers than this would hide the objects
+
+
+def counted(found: "Objects") -> str:
+    """Return the number of objects in words, with its interval if the samples differ."""
+    number = sum(window is not None for window in found.windows.values())
+    words = f"{number:,} object{'s' * (number != 1)}"
+    if found.probability is None:
+        return words
+    low, _, high = found.count(0.95)
+    return words + f" (95%: {low:,} to {high:,})" * (low != high)
 
 
 def coloured(base: Image.Image, labels: np.ndarray, font: ImageFont.FreeTypeFont) -> Image.Image:
@@ -46,10 +60,8 @@ def boxed(
 ) -> Image.Image:
     """Return `base` with the frames of the boxes that reach `plane` of a grid of `shape`."""
     picture, axes = base.copy(), plane.layout.axes
-    draw, (across, down) = (
-        ImageDraw.Draw(picture),
-        np.divide(base.size, [shape[a] for a in axes][::-1]),
-    )
+    draw = ImageDraw.Draw(picture)
+    across, down = np.divide(base.size, [shape[a] for a in axes][::-1])
     for box in boxes:
         if plane.axis is None or box[plane.axis].start <= plane.index < box[plane.axis].stop:
             rows, columns = (

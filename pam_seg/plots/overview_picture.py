@@ -103,7 +103,7 @@ def overview(
     ]
     if isinstance(result, segmentation.Objects):
         shown[:2] = _with_objects(shown[0], shown[1], result, photo, plane, hint_plane)
-        facts.append(_counted(result))
+        facts.append(object_panels.counted(result))
     if result.expected_iou is not None:
         facts.append(f"expected IoU {result.expected_iou:.2f}")
     if plane.axis is not None:
@@ -122,15 +122,6 @@ def _with_objects(
         hints = replace(hints, label=label, picture=picture, keys=(*hints.keys, ("box", look.BOX)))
     picture = object_panels.coloured(photo, plane.of(found.labels), _font(11))
     return [hints, _Panel("Objects", picture, outline.keys[1:])]
-
-
-def _counted(found: Objects) -> str:
-    count = sum(window is not None for window in found.windows.values())
-    words = f"{count:,} object{'s' * (count != 1)}"
-    if found.probability is None:
-        return words
-    low, _, high = found.count()
-    return f"{words} ({low:,} to {high:,})"
 
 
 def _planes(mask: np.ndarray, hints: Hints, spacing: tuple[float, ...]) -> tuple[Plane, Plane]:

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pam_seg.plots import look
-from pam_seg.plots.charts import style_axes
+from pam_seg.plots.charts import add_legend, style_axes
 
 if TYPE_CHECKING:
     from pam_seg.experts import Comparison
@@ -49,10 +49,7 @@ def regret_and_weights(comparison: "Comparison") -> Figure:
         )
         axes.set(xlim=(1, steps[-1] + 1), ylim=(0, 1), yticks=(0, 0.5, 1))
         axes.locator_params("x", nbins=3, integer=True)
-    legend = lower.legend(bands, [" "] * len(labels), loc="outside right upper", frameon=False)
-    # Set afterwards, as a legend would drop "_name" and read "$name$" as mathematics.
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=label, parse_math=False)
+    add_legend(lower, bands, labels)
     return figure
 
 

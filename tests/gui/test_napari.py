@@ -77,6 +77,7 @@ def test_layers_follow_each_edit_and_come_back_with_their_image(panel, write_dis
     found = panel.bench.session.controller.objects
     np.testing.assert_array_equal(layers["uncertainty"].data, found.uncertainty)
     assert [panel.table.item(row, 0).text() for row in range(2)] == ["1", "3"]
+    assert f"2 objects. Expected IoU {found.expected_iou:.2f}." in panel.measures.text()
     assert f"Area {found.area().estimate:.0f} pixels (95%" in panel.measures.text()
 
     layers["strokes"].undo()

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pam_seg import plots
+from pam_seg import experts, plots
 from pam_seg.mrf import History
 from pam_seg.segmentation.scoring.metrics import Reliability
 
@@ -18,6 +18,18 @@ def test_gaps_are_scaled_means_and_names_stay_text():
     assert figure.axes[0].lines[1].get_ydata().tolist() == [1, -1, 0, 1]
     with pytest.raises(ValueError, match="2 weights, but there are 1 names"):
         plots.moment_gaps(History(gaps, gaps), ["one"])
+
+
+def test_regret_is_drawn_for_each_learner_and_minor_experts_share_a_band():
+    losses = np.tile(np.linspace(1, 0, 9), (20, 1))
+    names = [f"_${k}$" for k in range(9)]
+    comparison = experts.compare(losses, experts=names, learners=["leader", "hedge"])
+    figure = plots.regret_and_weights(comparison)
+    figure.savefig(io.BytesIO(), dpi=20)
+    upper, lower = figure.subfigs
+    ends = [line.get_ydata()[-1] for line in upper.axes[0].lines[1:]]
+    assert ends == pytest.approx([0.5, comparison.reports["hedge"].regret])
+    assert [text.get_text() for text in lower.legends[0].get_texts()] == [*names[2:], "2 more"]
 
 
 def test_reliability_plots_the_bins_that_hold_pixels():

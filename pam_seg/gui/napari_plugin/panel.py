@@ -33,7 +33,7 @@ class Panel(QtWidgets.QWidget):
         self.images, self.mode, self.models = (QtWidgets.QComboBox() for _ in range(3))
         self.mode.addItems(_MODES)
         self.models.addItems(["Default model", "sam (Segment Anything)"])
-        self._models: list[Model | None] = [None, Model.default("sam")]
+        self._models: list[Model | str | None] = [None, "sam"]  # a name, until it is chosen
         self.drawing, self.measures, self.status = (_text() for _ in range(3))
         self.table = _table()
 
@@ -162,7 +162,9 @@ class Panel(QtWidgets.QWidget):
         self.models.setCurrentIndex(len(self._models) - 1)
 
     def _choose(self) -> None:
-        model = self._models[self.models.currentIndex()]
+        index = self.models.currentIndex()
+        if isinstance(model := self._models[index], str):
+            model = self._models[index] = Model.default(model)
         self._session.choose(learning=bool(self.mode.currentIndex()), model=model)
 
     def _draw(self, label: int) -> None:
