@@ -1,13 +1,10 @@
-"""Draw the figures of docs/experts.md."""
-
-import argparse
-from pathlib import Path
+"""The figures of docs/experts.md."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pam_seg import experts, files
+from pam_seg import experts
 from pam_seg.experts.unbounded import Gamma
 
 LAWS = (experts.Gumbel, experts.Laplace, experts.Exponential, experts.Uniform)
@@ -42,7 +39,7 @@ def leader_fails(axes: Axes, steps: int = 400) -> None:
     axes.set(title="The alternating game", xlabel="step", ylabel="regret")
 
 
-def unbounded(axes: Axes, title: str, sizes: np.ndarray, gamma: Gamma) -> None:
+def growing_losses(axes: Axes, title: str, sizes: np.ndarray, gamma: Gamma) -> None:
     game = experts.chasing_game(sizes)
     volume = experts.volume(game)
     shown = np.unique(np.geomspace(1, len(game) / 2, 60).astype(int)) * 2
@@ -56,30 +53,26 @@ def unbounded(axes: Axes, title: str, sizes: np.ndarray, gamma: Gamma) -> None:
     axes.set(title=title, xlabel="step t", ylabel="regret / volume")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, nargs="?", default=Path("docs/images"))
-    folder = parser.parse_args().folder
-
-    bounded = Figure(figsize=(12, 3.6), dpi=80, layout="constrained")
+def bounded() -> Figure:
+    figure = Figure(figsize=(12, 3.6), dpi=80, layout="constrained")
     charts = (two_experts, gumbel_and_hedge, leader_fails)
-    for axes, draw in zip(bounded.subplots(1, 3), charts, strict=True):
+    for axes, draw in zip(figure.subplots(1, 3), charts, strict=True):
         draw(axes)
+    return finished(figure)
 
-    growing = Figure(figsize=(10, 3.6), dpi=80, layout="constrained")
-    left, right = growing.subplots(1, 2, sharey=True)
+
+def unbounded() -> Figure:
+    figure = Figure(figsize=(10, 3.6), dpi=80, layout="constrained")
+    left, right = figure.subplots(1, 2, sharey=True)
     t = np.arange(1, 100_001.0)
-    unbounded(left, "Losses $t^2$, $\\gamma = \\min(1, 3/t)$", t**2, lambda t: min(1, 3 / t))
+    growing_losses(left, "Losses $t^2$, $\\gamma = \\min(1, 3/t)$", t**2, lambda t: min(1, 3 / t))
     sizes = np.diff(np.exp(t**0.4), prepend=0)
-    unbounded(right, "Volume $\\exp(t^{0.4})$, $\\gamma = t^{-0.6}$", sizes, 0.6)
-
-    for name, figure in [("experts_bounded.png", bounded), ("experts_unbounded.png", growing)]:
-        for axes in figure.axes:
-            axes.spines[["top", "right"]].set_visible(False)
-            axes.legend(frameon=False)
-        files.write_figure(folder / name, figure)
-        print(folder / name)
+    growing_losses(right, "Volume $\\exp(t^{0.4})$, $\\gamma = t^{-0.6}$", sizes, 0.6)
+    return finished(figure)
 
 
-if __name__ == "__main__":
-    main()
+def finished(figure: Figure) -> Figure:
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.legend(frameon=False)
+    return figure

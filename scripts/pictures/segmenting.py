@@ -1,12 +1,5 @@
-"""Make the docs' pictures of the two windows and of a cut-out.
+"""Pictures of a result, a cut-out and the two windows. Each function gets a scratch folder."""
 
-    xvfb-run -s "-screen 0 1600x1000x24" python -m scripts.pictures.windows [NAME...]
-
-The names are annotate, cutout and napari. Only the last needs the napari extra and a display.
-"""
-
-import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +9,16 @@ from PIL import Image, ImageDraw
 
 import pam_seg as ps
 
-ROOT = Path(__file__).parents[2]
-DATA = ROOT / "data"
+DATA = Path(__file__).parents[2] / "data"
 
 
 def portrait() -> "tuple[ps.files.ImageFile, ps.Hints]":
     return ps.files.Inputs(scribbles=DATA / "astronaut_scribbles.png").read(DATA / "astronaut.jpg")
+
+
+def overview(_: Path) -> Image.Image:
+    image, hints = portrait()
+    return ps.plots.overview(ps.segment(image.pixels, **hints.keywords()), image.path.name)
 
 
 def annotate(folder: Path) -> Image.Image:
@@ -82,11 +79,3 @@ def napari(folder: Path) -> Image.Image:
     picture = Image.fromarray(viewer.screenshot(canvas_only=False, flash=False))
     viewer.close()
     return picture
-
-
-if __name__ == "__main__":
-    makers = {maker.__name__: maker for maker in (annotate, cutout, napari)}
-    for name in sys.argv[1:] or makers:
-        with tempfile.TemporaryDirectory() as scratch:
-            made = makers[name](Path(scratch)).convert("RGB")
-        made.save(ROOT / "docs" / "images" / f"{name}.jpg", quality=88, subsampling=0)
