@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 _log = logging.getLogger(__name__)
@@ -41,6 +42,13 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Decorate a helper that allocates nothing, to be compiled into the kernels that call it."""
     bare: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return numba.njit(**_OPTIONS, **bare, forceinline=True)(function)
+
+
+def frozen(array: np.ndarray, dtype: Any = None) -> np.ndarray:
+    """Return an input as a contiguous, read-only array, so that a kernel compiles for one kind."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
 
 
 def _compile(dispatcher: Any, notice: str, signature: tuple[Any, ...]) -> Any:

@@ -1,11 +1,12 @@
 """Express an energy in whole units of int32 or int64, and tell when those are too coarse for it."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pam_seg._util.jit import lean_kernel
+from pam_seg._util.jit import frozen, inline, lean_kernel
 from pam_seg._util.types import Floats, Mask
 
 # One pixel's total coupling is at most 2**COUPLING_BITS units, or 2**32 times that in int64.
@@ -19,6 +20,14 @@ _SMALL_WEIGHT = 2**16
 FAINT = 2**11
 _LEAST_FLOAT = 2.0**-1000
 _LARGEST_EXPONENT = 1023
+
+
+class _Units(NamedTuple):
+    """The units to one, and the sizes in units to which a term that is not 0 is clipped."""
+
+    scale: float
+    least: float
+    decisive: float
 
 
 def held_costs(unary: Floats, foreground: Mask, background: Mask) -> Floats:
@@ -37,28 +46,28 @@ def units_per_one(heaviest: float, n_neighbours: int, dtype: DTypeLike) -> float
     return 2.0 ** min(exponent, _LARGEST_EXPONENT)
 
 
-def add_weights(weights: np.ndarray, scale: float, capacity: np.ndarray) -> None:
-    """Add ``weights * scale`` to `capacity`. Both hold the same rows; see `Layout.rows`."""
-    _add_terms(weights, None, 0, scale, capacity)
+def write_weights(weights: np.ndarray, scale: float, capacity: np.ndarray) -> None:
+    """Set `capacity` to ``weights * scale``. Both hold the same rows; see `Layout.rows`."""
+    _write_weights(frozen(weights), _units(scale, capacity.dtype), capacity)
 
 
 def judge_weights(capacity: np.ndarray) -> tuple[bool, int]:
     """Return whether whole units are fine enough for these capacities, and how many are faint."""
-    present, clear, large = (
-        sum(int(np.count_nonzero(plane >= least)) for plane in capacity)
-        for least in (1, FAINT, _SMALL_WEIGHT)
-    )
+    present, clear, large = map(sum, zip((0, 0, 0), *map(_count_weights, capacity), strict=True))
     return 2 * large >= present, present - clear
 
 
-def add_costs(
+def write_costs(
     unary: np.ndarray, noise: np.ndarray | None, sign: int, scale: float, excess: np.ndarray
 ) -> tuple[bool, int]:
-    """Add ``(unary - sign * noise) * scale`` to `excess`; an infinite unary outweighs any noise.
+    """Set `excess` to ``(unary - sign * noise) * scale``; an infinite unary outweighs any noise.
 
     Returns whether whole units are fine enough for these costs, and how many are faint.
     """
-    undecided, faint, faulty = _add_terms(unary, noise, sign, scale, excess)
+    if noise is None:
+        noise, sign = unary, 0
+    terms = frozen(unary), frozen(noise), float(sign)
+    undecided, faint, faulty = _write_costs(*terms, _units(scale, excess.dtype), excess)
     if faulty:
         raise ValueError("the noise holds NaN")
     return 16 * faint <= undecided, faint
@@ -68,41 +77,54 @@ def _coupling_bits(dtype: DTypeLike) -> int:
     return COUPLING_BITS + 32 * (dtype == np.int64)
 
 
-def _add_terms(
-    terms: np.ndarray, noise: np.ndarray | None, sign: int, scale: float, totals: np.ndarray
-) -> tuple[int, int, int]:
-    if noise is None:
-        noise, sign = terms, 0
-    terms, noise = terms.view(), noise.view()
-    terms.flags.writeable = noise.flags.writeable = False  # or each kind would be compiled
-    decisive = _DECISIVE * 2 ** _coupling_bits(totals.dtype)
-    return _add_units(terms, noise, sign, scale, decisive, totals, totals.dtype.kind == "i")
+def _units(scale: float, dtype: np.dtype) -> _Units:
+    least = 1.0 if dtype.kind == "i" else _LEAST_FLOAT
+    return _Units(scale, least, _DECISIVE * 2 ** _coupling_bits(dtype))
+
+
+@inline
+def _size_in(units: _Units, term: float) -> float:
+    """Return a term's size, clipped and rounded. It is 0 only if the term is."""
+    size, least = abs(term) * units.scale, units.least if term != 0 else 0.0
+    size = size if size < units.decisive else units.decisive
+    size = size if size > least else least
+    return np.rint(size) if units.least == 1 else size
 
 
 @lean_kernel
-def _add_units(
-    terms: np.ndarray,
-    noise: np.ndarray,
-    sign: int,
-    scale: float,
-    decisive: float,
-    totals: np.ndarray,
-    whole: bool,
+def _write_weights(weights: np.ndarray, units: _Units, capacity: np.ndarray) -> None:
+    for row in range(len(weights)):
+        given, out = weights[row], capacity[row]
+        for k in range(len(given)):
+            out[k] = _size_in(units, np.float64(given[k]))
+
+
+@lean_kernel
+def _count_weights(capacity: np.ndarray) -> tuple[int, int, int]:
+    """Count those that are present, not faint, and not small."""
+    present = clear = large = np.uint32(0)  # twice as many of these fit a vector
+    for k in range(len(capacity)):
+        present = np.uint32(present + (capacity[k] > 0))
+        clear = np.uint32(clear + (capacity[k] >= FAINT))
+        large = np.uint32(large + (capacity[k] >= _SMALL_WEIGHT))
+    return int(present), int(clear), int(large)
+
+
+@lean_kernel
+def _write_costs(
+    unary: np.ndarray, noise: np.ndarray, sign: float, units: _Units, excess: np.ndarray
 ) -> tuple[int, int, int]:
-    """Add scaled and clipped terms, and count those that are undecided, faint and NaN."""
-    undecided = faint = faulty = 0
-    for row in range(len(terms)):
-        for column in range(terms.shape[1]):
-            term = np.float64(terms[row, column])
-            term -= sign * np.float64(noise[row, column]) if abs(term) < np.inf else 0.0
-            size = abs(term) * scale
-            undecided += (term != 0) & (size < decisive)
-            faint += (term != 0) & (size < FAINT)
+    """Count the costs that are undecided, faint and NaN. One of 0 is none of those."""
+    absent = undecided = faint = faulty = 0
+    for row in range(len(unary)):
+        given, drawn, out = unary[row], noise[row], excess[row]
+        for k in range(len(given)):
+            cost, shift = np.float64(given[k]), sign * np.float64(drawn[k])
+            cost -= shift if abs(cost) < np.inf else 0.0
+            size = abs(cost) * units.scale
+            absent += cost == 0
+            undecided += size < units.decisive
+            faint += size < FAINT
             faulty += size != size
-            size = size if size < decisive else np.float64(decisive)
-            if whole:
-                size = np.rint(size) if size >= 1 else np.float64(term != 0)  # signs survive
-            else:
-                size = max(size, _LEAST_FLOAT * (term != 0))
-            totals[row, column] += totals.dtype.type(math.copysign(size, term))
-    return undecided, faint, faulty
+            out[k] = math.copysign(_size_in(units, cost), cost)
+    return undecided - absent, faint - absent, faulty

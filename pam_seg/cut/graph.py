@@ -10,7 +10,7 @@ from pam_seg._util.parallel import raise_if_cancelled
 from pam_seg._util.types import Floats, Mask
 from pam_seg.cut.arcs import Arcs, cut_arcs
 from pam_seg.cut.exact import BYTES_PER_EDGE, settle
-from pam_seg.cut.fixed_point import add_costs, add_weights, held_costs, units_per_one
+from pam_seg.cut.fixed_point import held_costs, units_per_one, write_costs, write_weights
 from pam_seg.cut.layout import packed
 
 # The damping of each sweep of relaxation: for a cut, and towards the flow that many start from.
@@ -56,7 +56,7 @@ class GraphSolver:
         heaviest, degree = self._weights.max(initial=0), self._degrees.max(initial=0)
         self._scale = units_per_one(float(heaviest), int(degree), np.int64)
         capacity = np.zeros(len(self._weights), np.int64)
-        add_weights(self._weights[None], self._scale, capacity[None])
+        write_weights(self._weights[None], self._scale, capacity[None])
         self._start = np.concatenate([capacity.repeat(2), np.zeros(len(unary), np.int64)])
         if n_cuts > 1:
             sweeps = _SHARED_SWEEPS * min(n_cuts, _MOST_SHARED) + _SWEEPS
@@ -88,7 +88,7 @@ class GraphSolver:
         """Return a rough flow, and the costs in its units."""
         costs = np.zeros(len(self._unary), np.int64)
         rows = None if noise is None else packed(noise)[None]
-        add_costs(self._unary[None], rows, sign, self._scale, costs[None])
+        write_costs(self._unary[None], rows, sign, self._scale, costs[None])
         numbers = self._start.copy()
         room, excess = np.split(numbers, [self._pairs.size])
         excess += costs

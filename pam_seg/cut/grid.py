@@ -13,11 +13,11 @@ from pam_seg.cut.doubt import DOUBTFUL, find_doubt, find_float_doubt
 from pam_seg.cut.exact import BYTES_PER_EDGE, settle
 from pam_seg.cut.fixed_point import (
     FAINT,
-    add_costs,
-    add_weights,
     held_costs,
     judge_weights,
     units_per_one,
+    write_costs,
+    write_weights,
 )
 from pam_seg.cut.heights import UNREACHED
 from pam_seg.cut.lattice import Offset, edge_ends, edges_touching, off_grid
@@ -71,7 +71,7 @@ class GridSolver:
             self._rough = RoughFlows(layout, self._capacity)
             if n_cuts > 1:
                 network, height = self._workspace()
-                self._add_costs(network, None, 0)
+                self._write_costs(network, None, 0)
                 self._rough.share(network, height, n_cuts)
 
     @staticmethod
@@ -85,7 +85,7 @@ class GridSolver:
     def solve(self, noise: Floats | None = None, sign: int = 1) -> Mask:
         """Return the minimiser with the fewest True pixels, under ``sign * noise``."""
         network, height = self._workspace()
-        costs_fit, n_faint = self._add_costs(network, noise, sign)
+        costs_fit, n_faint = self._write_costs(network, noise, sign)
         if not (self._weights_fit and costs_fit):
             with self._float_turns:
                 return self._solve_in_floats(height, noise, sign)
@@ -107,7 +107,7 @@ class GridSolver:
     def _solve_in_floats(self, height: np.ndarray, noise: Floats | None, sign: int) -> Mask:
         """Cut terms that span more magnitudes than int32 holds."""
         network = self._network(self._capacities(np.float64))
-        self._add_costs(network, noise, sign)
+        self._write_costs(network, noise, sign)
         costs = network.excess.copy()
         labels = self._cut(network, height)
         if find_float_doubt(network, height, costs):
@@ -143,7 +143,7 @@ class GridSolver:
         layout = self._layout
         capacity = layout.zeros(dtype, len(self._edges))
         for plane, (step, weights) in zip(capacity, self._edges.items(), strict=True):
-            add_weights(layout.packed_rows(weights), self._scale, layout.rows(plane))
+            write_weights(layout.packed_rows(weights), self._scale, layout.rows(plane))
             for slab in off_grid(step):
                 layout.pixels(plane)[slab] = 0
             if layout.stride(step) < 0:  # an edge is stored at whichever end comes first
@@ -156,13 +156,11 @@ class GridSolver:
         return Network(self._layout.margin, self._strides, capacity, flow, excess)
 
     def _workspace(self) -> tuple[Network, np.ndarray]:
-        """Return this thread's network, with no excess, and its heights."""
+        """Return this thread's network and its heights."""
         if not hasattr(self._workspaces, "arrays"):
             self._workspaces.arrays = self._network(self._capacity), self._layout.zeros(np.int32)
-        network, height = self._workspaces.arrays
-        network.excess[...] = 0
-        return network, height
+        return self._workspaces.arrays
 
-    def _add_costs(self, network: Network, noise: Floats | None, sign: int) -> tuple[bool, int]:
+    def _write_costs(self, network: Network, noise: Floats | None, sign: int) -> tuple[bool, int]:
         rows = None if noise is None else self._layout.packed_rows(noise)
-        return add_costs(self._unary, rows, sign, self._scale, self._layout.rows(network.excess))
+        return write_costs(self._unary, rows, sign, self._scale, self._layout.rows(network.excess))

@@ -90,10 +90,7 @@ def _narrow_capacity(capacity: np.ndarray, shift: int, narrow: np.ndarray) -> No
 def _narrow_excess(costs: np.ndarray, shift: int, rough: Network) -> None:
     """Set the excess to the costs, rounded, plus the net inflow."""
     for p in range(rough.margin, len(costs) - rough.margin, LANES):
-        excess = (load(costs, p) + (1 << shift >> 1)) >> shift
-        for k in range(len(rough.strides)):
-            inflow = load(rough.flow, (k, p - rough.strides[k])) - load(rough.flow, (k, p))
-            excess = excess + converted(inflow, np.int32)
+        excess = ((load(costs, p) + (1 << shift >> 1)) >> shift) + _inflow(rough, p)
         store(rough.excess, p, converted(max(min(excess, _LARGEST), -_LARGEST), np.int16))
 
 
@@ -101,20 +98,22 @@ def _narrow_excess(costs: np.ndarray, shift: int, rough: Network) -> None:
 def _widen(rough: np.ndarray, shift: int, network: Network) -> None:
     """Give the network the rough flow, backwards, so that none is overwritten while needed."""
     margin, size = network.margin, len(network.excess)
-    for p in range(size - margin - LANES, margin - 1, -LANES):
-        excess = load(network.excess, p)
+    for p in range(size - margin - LANES, -1, -LANES):
         for k in range(len(network.strides)):
-            excess = excess + _widened(rough, shift, network, k, p - network.strides[k])
-            flow = _widened(rough, shift, network, k, p)
-            store(network.flow, (k, p), flow)
-            excess = excess - flow
-        store(network.excess, p, excess)
-    for k in range(len(network.strides)):
-        for p in range(0, margin, LANES):
-            store(network.flow, (k, p), filled(0))
+            flow = converted(load(rough, (k, p)), np.int32) << shift
+            capacity = load(network.capacity, (k, p))
+            store(network.flow, (k, p), max(min(flow, capacity), capacity * -1))
+        # A margin further on, every edge that comes in has its flow.
+        q = p + margin
+        if q < size - margin:
+            store(network.excess, q, load(network.excess, q) + _inflow(network, q))
 
 
 @inline
-def _widened(rough: np.ndarray, shift: int, network: Network, k: int, p: int) -> Any:
-    flow, capacity = converted(load(rough, (k, p)), np.int32), load(network.capacity, (k, p))
-    return max(min(flow << shift, capacity), capacity * -1)
+def _inflow(network: Network, p: int) -> Any:
+    """Return the net flow into the block at p, in int32."""
+    total = filled(0)
+    for k in range(len(network.strides)):
+        net = load(network.flow, (k, p - network.strides[k])) - load(network.flow, (k, p))
+        total = total + converted(net, np.int32)
+    return total

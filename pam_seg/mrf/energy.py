@@ -156,8 +156,11 @@ class GridEnergy(Energy):
         weights = as_floats(values, name)
         if weights.shape not in ((), self.shape):
             raise ValueError(f"{name} has shape {weights.shape}, but unary has shape {self.shape}")
-        here, _ = edge_ends(self.shape, offset)
-        _check_coupling(weights[here] if weights.ndim else weights, name)
+        # As unsigned integers, the finite floats without a sign lie below infinity: one quick pass.
+        infinity, bits = np.array(np.inf, weights.dtype), f"u{weights.itemsize}"
+        if weights.view(bits).max() >= infinity.view(bits):
+            here, _ = edge_ends(self.shape, offset)
+            _check_coupling(weights[here] if weights.ndim else weights, name)
         return np.broadcast_to(weights, self.shape)
 
 
