@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pam_seg.segmentation.hints import Hints
+from pam_seg.segmentation.images.colours import quantiles
 from pam_seg.segmentation.images.windows import grown, shape_of
 
 #: The lowest and the highest value of each channel.
@@ -46,15 +47,18 @@ def limits_of(pixels: NDArray[Any], hints: Hints) -> Limits | None:
 
     Hot pixels, or air, bone and padding beside soft tissue, would otherwise take up the range.
     """
-    ndim, own = pixels.ndim - 1, _of_object(pixels, hints).astype(float)
-    centre = np.median(own, axis=0)
-    distances = np.abs(_scattered(pixels, ndim) - centre).max(axis=1)
-    usual = max(np.quantile(distances, 0.55), np.quantile(np.abs(own - centre).max(axis=1), 0.8))
+    ndim, own = pixels.ndim - 1, _of_object(pixels, hints)
+    centre = quantiles(own.T, 0.5)[0]
+    distances, spread = (
+        np.abs(np.subtract(values.T, centre[:, None], order="C")).max(axis=0)
+        for values in (_scattered(pixels, ndim), own)
+    )
+    usual = max(*quantiles(distances, 0.55), *quantiles(spread, 0.8))
     if hints.box is not None and hints.foreground is None:
         # What is extreme only within the box may be the object itself, such as a ring or a thread.
         beyond = np.ones(pixels.shape[:-1], bool)
         beyond[hints.box] = False
         distances = distances * _scattered(beyond, ndim)
-    if not 0 < _EXTREME * usual < np.quantile(distances, 0.999):
+    if not 0 < _EXTREME * usual < quantiles(distances, 0.999)[0]:
         return None
     return tuple(centre - _KEPT * usual), tuple(centre + _KEPT * usual)

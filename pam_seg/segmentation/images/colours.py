@@ -15,12 +15,22 @@ _LEAST_SPAN = 0.25
 _OPPONENT = np.array([[0.3, 0.55, 0.15], [1.2, -1.2, 0.0], [0.45, 0.45, -0.9]], np.float32)
 
 
+def quantiles(values: NDArray[Any], *shares: float) -> NDArray[np.float64]:
+    """Return quantiles (shares, ...) along the last axis, as `np.quantile` would, but sooner."""
+    # NumPy sorts with vectors, but selects several ranks without.
+    ranked = np.sort(values.astype(np.result_type(values.dtype, np.float32), "C"))
+    places = np.multiply(shares, ranked.shape[-1] - 1)
+    low, high = (ranked[..., end(places).astype(int)].astype(float) for end in (np.floor, np.ceil))
+    return np.moveaxis(low + (high - low) * (places % 1), -1, 0)
+
+
 def _sample(planes: NDArray[Any]) -> NDArray[Any]:
     """Return a fixed, scattered sample of pixels, shape (channels, n)."""
     size = planes[0].size
     if size <= _RANGE_SAMPLE:
         return planes.reshape(len(planes), size)
-    chosen = (np.arange(_RANGE_SAMPLE) * (np.sqrt(5) - 1) / 2 % 1 * size).astype(np.intp)
+    turns = np.arange(_RANGE_SAMPLE) * (np.sqrt(5) - 1) / 2
+    chosen = ((turns - np.floor(turns)) * size).astype(np.intp)
     return planes[(slice(None), *np.unravel_index(chosen, planes.shape[1:]))]
 
 
@@ -34,7 +44,7 @@ class Range(NamedTuple):
 def range_of(image: NDArray[Any]) -> Range:
     """Return the range that holds nearly all of an image (*shape, channels)."""
     planes = np.moveaxis(image, -1, 0)
-    low, high = np.quantile(_sample(planes).astype(float), [0.002, 0.998], axis=1)
+    low, high = quantiles(_sample(planes), 0.002, 0.998)
     for channel in np.flatnonzero(low == high):
         low[channel], high[channel] = planes[channel].min(), planes[channel].max()
     return Range(low, np.minimum((high - low).max(), (high - low) / _LEAST_SPAN))
@@ -68,7 +78,8 @@ def without_idle_channels(image: NDArray[Any]) -> NDArray[Any]:
 
 def principal_planes(planes: Floats, count: int) -> Floats:
     """Return the `count` mixtures of planes (channels, *shape) that vary most, the most last."""
-    centred = _sample(planes) - _sample(planes).mean(axis=1, keepdims=True)
+    sample = _sample(planes)
+    centred = sample - sample.mean(axis=1, keepdims=True)
     axes = np.linalg.eigh(centred @ centred.T).eigenvectors[:, -count:]
     return np.tensordot(axes.T / np.float32(np.sqrt(len(planes) / 2)), planes, 1)
 

@@ -2,24 +2,24 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pam_seg._util.jit import kernel
+from pam_seg._util.jit import frozen, kernel
 from pam_seg._util.types import Box, Floats
 
 
 def coarse_shape(shape: tuple[int, ...], spacing: tuple[float, ...], cells: int) -> tuple[int, ...]:
     """Return a shape of at most about `cells` cubic cells, never finer than the pixels."""
-    extent = np.multiply(shape, spacing)
     side = min(spacing)
     while True:
-        counts = np.clip(np.round(extent / side), 1, shape)
-        if counts.prod() <= cells:
-            return tuple(int(count) for count in counts)
+        sizes = zip(shape, spacing, strict=True)
+        counts = tuple(int(min(max(round(n * step / side), 1), n)) for n, step in sizes)
+        if math.prod(counts) <= cells:
+            return counts
         side *= 1.02
 
 
@@ -64,16 +64,17 @@ class Steps(NamedTuple):
     share: Floats
 
 
-def steps_to(positions: Floats, length: int) -> Steps:
+def _steps_to(positions: Floats, length: int) -> Steps:
     """Place fractional indices on an axis of this length; beyond its ends, those hold."""
     positions = np.minimum(np.maximum(positions, 0), length - 1)
     below = positions.astype(np.uint32)
     return Steps(below, below + (below < length - 1), (positions - below).astype(np.float32))
 
 
-def centres(cells: int, pixels: int) -> Floats:
-    """Return the fractional index of each pixel's centre among cells that span the same length."""
-    return (np.arange(pixels) + 0.5) * cells / pixels - 0.5
+@lru_cache(64)  # each draw of a noise asks for the same few
+def steps_between(cells: int, pixels: int) -> Steps:
+    """Place each pixel's centre among the centres of cells that span the same length."""
+    return _steps_to((np.arange(pixels) + 0.5) * cells / pixels - 0.5, cells)
 
 
 @kernel
@@ -94,20 +95,24 @@ def _blend(
                     out[outer, k, inner] = low + own * (values[outer, upper, inner] - low)
 
 
+def _blended(values: Floats, steps: Steps, axis: int) -> Floats:
+    before, length, after = values.shape[:axis], values.shape[axis], values.shape[axis + 1 :]
+    values = frozen(values, np.float32).reshape(math.prod(before), length, -1)
+    out = np.empty((len(values), len(steps.share), values.shape[2]), np.float32)
+    _blend(values, *steps, out)
+    return out.reshape(*before, len(steps.share), *after)
+
+
 def sampled_at(values: Floats, positions: Floats, axis: int) -> Floats:
     """Interpolate linearly at fractional indices along one axis; beyond the ends, those hold."""
-    before, length, after = values.shape[:axis], values.shape[axis], values.shape[axis + 1 :]
-    values = np.require(values, np.float32, ["C", "W"]).reshape(math.prod(before), length, -1)
-    out = np.empty((len(values), len(positions), values.shape[2]), np.float32)
-    _blend(values, *steps_to(positions, length), out)
-    return out.reshape(*before, len(positions), *after)
+    return _blended(values, _steps_to(positions, values.shape[axis]), axis)
 
 
 def interpolate(values: Floats, shape: tuple[int, ...]) -> Floats:
     """Enlarge an array to `shape` by multilinear interpolation between cell centres."""
     for axis in reversed(range(len(shape))):  # the strided gather comes first, while it is small
         if values.shape[axis] != shape[axis]:
-            values = sampled_at(values, centres(values.shape[axis], shape[axis]), axis)
+            values = _blended(values, steps_between(values.shape[axis], shape[axis]), axis)
     return values
 
 
@@ -115,6 +120,11 @@ def smooth_field(shape: tuple[int, ...], length: ArrayLike, rng: np.random.Gener
     """Return a random field of about unit size that varies over `length` pixels."""
     knots = np.minimum(np.divide(shape, length).astype(int) + 2, shape)
     return interpolate(rng.standard_normal(knots, np.float32), shape)
+
+
+def _under_centres(count: int, length: int) -> NDArray[np.intp]:
+    """Return the index, on an axis of this length, under the centre of each of `count` parts."""
+    return (2 * np.arange(count) + 1) * length // (2 * count)
 
 
 @dataclass(frozen=True)
@@ -135,8 +145,7 @@ class Coarsening:
         return sides / sides.min()
 
     def _cells(self) -> list[NDArray[np.intp]]:
-        pairs = zip(self.fine, self.coarse, strict=True)
-        return [(2 * np.arange(pixels) + 1) * cells // (2 * pixels) for pixels, cells in pairs]
+        return list(map(_under_centres, self.fine, self.coarse))
 
     def cells_of(self, pixels: NDArray[np.intp]) -> NDArray[np.intp]:
         """Return the flat index of the cell in which each pixel lies, given its own."""
@@ -147,9 +156,7 @@ class Coarsening:
         """Average an array of the fine shape over each cell."""
         if self.fine == self.coarse:
             return np.require(values, np.float32, ["C", "W"])
-        values = as_volume(np.ascontiguousarray(values, np.float32))
-        values.flags.writeable = False  # or the kernel would compile once for each kind
-        cells = self._cells()
+        values, cells = as_volume(frozen(values, np.float32)), self._cells()
         sums = np.zeros(self.coarse, np.float32)
         depth = [np.zeros(1, np.intp)] * (3 - len(cells))
         _add_to_cells(values, *depth, *cells, as_volume(sums))
@@ -181,5 +188,6 @@ def regridded(values: Floats, shape: tuple[int, ...]) -> Floats:
 
 def at_centres(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     """Return the entries of an array that lie under the centres of another grid's cells."""
-    sizes = zip(shape, values.shape, strict=True)
-    return values[np.ix_(*((2 * np.arange(new) + 1) * old // (2 * new) for new, old in sizes))]
+    for axis, length in enumerate(shape):
+        values = values[*(slice(None),) * axis, _under_centres(length, values.shape[axis])]
+    return np.ascontiguousarray(values)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from pam_seg._util.types import Floats
+from pam_seg.segmentation.images.colours import quantiles
 from pam_seg.segmentation.images.grids import Coarsening, coarse_shape
 
 _WORKING_CELLS = {2: 160_000, 3: 400_000}
@@ -47,5 +48,6 @@ def _grain(colours: Floats) -> float:
     if lines.shape[-1] < 3:
         return 0.0
     # The lower quartile of a second difference sees sensor noise, but not edges or most texture.
-    noise = np.quantile(np.abs(np.diff(lines, 2)), 0.25, axis=(1, 2)) / (0.319 * np.sqrt(6))
+    bends = np.abs(np.diff(lines, 2)).reshape(len(lines), -1)
+    noise = quantiles(bends, 0.25) / (0.319 * np.sqrt(6))
     return float(np.linalg.norm(noise) / (np.linalg.norm(lines.std(axis=(1, 2))) + 1e-6))

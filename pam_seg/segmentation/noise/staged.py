@@ -20,7 +20,7 @@ from pam_seg._util.types import Floats, Mask
 from pam_seg.cut import Offset, edge_ends
 from pam_seg.mrf import GridEnergy, iter_samples
 from pam_seg.segmentation.framing import Frame
-from pam_seg.segmentation.images.grids import Coarsening, Steps, centres, interpolate, steps_to
+from pam_seg.segmentation.images.grids import Coarsening, Steps, interpolate, steps_between
 from pam_seg.segmentation.noise.regions import RegionNoise
 
 _LEAST_PIXELS_PER_CELL = 3  # with fewer, stages save little
@@ -125,7 +125,7 @@ class _Refiner:
 
     def __call__(self, noise: Floats) -> Mask:
         lines = interpolate(noise, (len(noise), *self.shape[1:])).reshape(len(noise), -1)
-        steps = steps_to(centres(len(noise), self.shape[0]), len(noise))
+        steps = steps_between(len(noise), self.shape[0])
         labels = self.foreground.copy()
         terms = labels.reshape(-1), self.unary, self.free, self.spans, lines, steps
         _threshold(*terms)

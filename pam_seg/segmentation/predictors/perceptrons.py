@@ -29,7 +29,9 @@ class Perceptron:
         for depth, (weights, biases) in enumerate(self.layers, 1):
             output = weights @ values[-1]
             output += biases[:, None]
-            values.append(output if depth == len(self.layers) else output.clip(0, None, output))
+            if depth < len(self.layers):
+                np.maximum(output, 0, out=output)
+            values.append(output)
         return values
 
     def __call__(self, features: Floats) -> Floats:

@@ -38,14 +38,13 @@ class ThinParts(Predictor):
 
     def review(self, frame: Frame, hints: Hints, belief: Floats) -> dict[str, Floats]:
         """Return what lifts the `belief` on thin parts until a cut keeps them, and 0 elsewhere."""
-        nothing = {self.name: np.zeros((1,) * belief.ndim, np.float32)}
         if (
             belief.ndim == 3
             or frame.grid.ratio < _FROM_RATIO
             or not (belief > 2).any()
             or not (belief < -2).any()
         ):
-            return nothing
+            return {}
         shape = coarse_shape(frame.shape, frame.spacing, _MOST_CELLS)
         belief, width = regridded(belief, shape), max(int(_WIDTH * max(shape)), 2) | 1
         found = _of_own_colour([regridded(plane, shape) for plane in frame.colours[-3:]], belief)
@@ -53,11 +52,11 @@ class ThinParts(Predictor):
         # Along the outline such pixels are only the outline's own doubt.
         beyond = found & ~dilated(body, width)
         if np.count_nonzero(beyond) < _LEAST_LENGTH * width:
-            return nothing
+            return {}
         window = grown(bounding_window(found | body) or (), width, shape)
         parts = _long_parts(found[window], body[window], beyond[window], width)
         if not parts.any():
-            return nothing
+            return {}
         lift = parts * (_MARGIN - belief[window].clip(None, 0))
         return {self.name: embedded(lift, window, shape)}
 

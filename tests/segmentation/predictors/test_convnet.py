@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from scipy import ndimage
 
 from pam_seg.segmentation.images.grids import resampled
 from pam_seg.segmentation.predictors.classifier.strokes import backbone, refiner
 from pam_seg.segmentation.predictors.convnet import encoding, runtime, search
 from pam_seg.segmentation.predictors.convnet.encoding import Crop, encoded
+from pam_seg.segmentation.predictors.convnet.resizing import squared
 
 
 def test_the_files_that_stored_models_name_stay_as_they_are():
@@ -50,3 +52,11 @@ def test_a_ramp_moves_between_windows_unchanged():
     moved = resampled(ramp, np.s_[10:30, 40:80], np.s_[14:20, 70:90], (6, 20), -1)
     np.testing.assert_allclose(moved[:, :8], np.add.outer(np.arange(14.5, 20), np.arange(70.5, 78)))
     assert (moved[:, 10:] == -1).all()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (20, 31), (32, 32), (9, 140), (100, 75), (1, 2000)])
+def test_crops_are_resized_as_by_pillow(shape):
+    planes = np.random.default_rng(0).random((2, *shape), np.float32)
+    method = Image.Resampling.HAMMING if planes[0].size > 32**2 else Image.Resampling.BILINEAR
+    expected = [Image.fromarray(plane).resize((32, 32), method) for plane in planes]
+    np.testing.assert_allclose(squared(planes, 32), np.array(expected), atol=1e-5)

@@ -1,10 +1,15 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import ndimage
+from scipy import ndimage, spatial
 from skimage import data, measure
 
 from pam_seg.segmentation.images.grids import Coarsening, interpolate
+from pam_seg.segmentation.predictors.cascade.grouping import (
+    distinct_pairs,
+    group_sums,
+    nearest_centres,
+)
 from pam_seg.segmentation.predictors.cascade.region_graph import RegionGraph
 from pam_seg.segmentation.predictors.cascade.regions import Regions
 
@@ -46,3 +51,19 @@ def test_a_change_in_one_corner_redraws_nothing_elsewhere():
     after = Regions(colours, np.full(2, 1 / 300), 1400).labels
     borders = [np.diff(labels[60:, 60:]) != 0 for labels in (before, after)]
     assert (borders[0] != borders[1]).sum() < 0.01 * borders[0].sum()
+
+
+@given(st.integers(0, 200), st.integers(1, 12))
+def test_grouping_agrees_with_numpy_and_scipy(size, count):
+    rng = np.random.default_rng(size)
+    ends, points = rng.integers(count, size=(2, size)), rng.random((size, 3))
+    pairs, index = distinct_pairs(ends, count)
+    np.testing.assert_array_equal(pairs[:, index], np.sort(ends, axis=0))
+    assert pairs.shape == np.unique(np.sort(ends, axis=0), axis=1).shape
+    sums = np.eye(count)[ends[0]].T @ points
+    np.testing.assert_allclose(group_sums(ends[0], points, count), sums, rtol=1e-5)
+    centres = rng.random((count, 3))
+    nearest, squares = nearest_centres(points.T, centres)
+    apart = spatial.distance.cdist(points, centres)
+    np.testing.assert_array_equal(nearest, apart.argmin(axis=1))
+    np.testing.assert_allclose(squares, apart.min(axis=1) ** 2, atol=1e-6)

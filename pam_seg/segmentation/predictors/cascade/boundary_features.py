@@ -3,18 +3,19 @@
 import numpy as np
 
 from pam_seg._util.types import Floats
-from pam_seg.segmentation.predictors.cascade.regions import Regions, group_sums
+from pam_seg.segmentation.predictors.cascade.grouping import distinct_pairs, group_sums
+from pam_seg.segmentation.predictors.cascade.regions import Regions
 from pam_seg.segmentation.predictors.features import Named, named, stacked
 
 _LEVELS = (400, 100, 25)
 
 
 def _apart(values: Floats, pairs: np.ndarray) -> Floats:
-    difference = values[pairs[0]] - values[pairs[1]]
+    difference = values.take(pairs[0], axis=0) - values.take(pairs[1], axis=0)
     return np.sqrt(np.einsum("ij,ij->i", difference, difference))
 
 
-def signature(regions: Regions) -> Floats:
+def _signature(regions: Regions) -> Floats:
     """Return each region's colour histogram, blurred so that similar colours overlap."""
     blur = regions.likeness[0] + 0.2 * regions.likeness[1]
     return regions.histogram @ (blur / blur.sum(axis=1, keepdims=True))
@@ -28,7 +29,7 @@ def boundary_features(regions: Regions) -> Floats:
 def named_boundary_features(regions: Regions) -> Named:
     """Return the rows of `boundary_features` with their names."""
     pairs = regions.pairs
-    histogram = signature(regions)
+    histogram = _signature(regions)
     texture = np.log(np.stack([regions.texture, regions.spread], axis=1) + 0.004)
     neighbours = regions.matrix(regions.contact)
     around = 1 / np.maximum(neighbours.sum(axis=1), 1)[:, None]
@@ -71,12 +72,11 @@ def named_boundary_features(regions: Regions) -> Named:
     strength = others["histogram step"] + 4 * colour_step + 4 * regions.step
     for level, parts in zip(_LEVELS, regions.hierarchy(strength, _LEVELS), strict=True):
         count = int(parts.max()) + 1
-        area = group_sums(parts, regions.area, count)
-        means = group_sums(parts, appearance * regions.area[:, None], count) / area[:, None]
+        area = group_sums(parts, regions.area[:, None], count)
+        means = group_sums(parts, appearance * regions.area[:, None], count) / area
         colour, grain, shares = np.split(means, splits, axis=1)
-        ends = np.sort(parts[pairs], axis=0)
-        unique, border = np.unique(ends[0] * count + ends[1], return_inverse=True)
-        between = np.stack(np.divmod(unique, count))
+        ends = parts[pairs]
+        between, border = distinct_pairs(ends, count)
         length = np.bincount(border, regions.contact)
         split = ends[0] != ends[1]
         across = np.bincount(border, regions.contact * regions.step) / length

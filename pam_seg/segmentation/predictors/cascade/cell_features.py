@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from pam_seg._util.jit import kernel
 from pam_seg._util.types import Floats
+from pam_seg.segmentation.images.distances import distance_to
 from pam_seg.segmentation.images.grids import directions
 from pam_seg.segmentation.images.working import WorkingImage
 from pam_seg.segmentation.predictors.cascade.region_features import palette_log_ratio
@@ -127,7 +128,10 @@ class CellFeatures:
         codes = regions.codes.take(self.cells)
         believed = sigmoid(region_logit)
         colour = image.colours.reshape(len(image.colours), -1).take(self.cells, axis=1)
-        distances = [self._distance_to(marked == sign, image) for sign in (1, -1)]
+        distances = [
+            np.minimum(distance_to(marked == sign, image.cell).take(self.cells), _REACH)
+            for sign in (1, -1)
+        ]
         #: How far each of `cells` lies from the nearest marked one.
         self.to_marks = np.minimum(*distances)
         ratios = (palette_log_ratio(regions, believed, 1 - believed, width) for width in (0, 1))
@@ -154,11 +158,6 @@ class CellFeatures:
         on_rings = (f"ring {radius}: {name}" for radius in _RINGS for name in _RING_FEATURES)
         #: The names of the features, in order.
         self.names = [*fixed, "last log-odds", *on_rings]
-
-    def _distance_to(self, seeds: NDArray[np.bool_], image: WorkingImage) -> Floats:
-        if not seeds.any():
-            return np.full(len(self.cells), _REACH)
-        return ndimage.distance_transform_edt(~seeds, image.cell).take(self.cells).clip(0, _REACH)
 
     @staticmethod
     def _padded(values: Floats) -> Floats:

@@ -6,6 +6,11 @@ from scipy import sparse
 
 from pam_seg._util.types import Floats
 from pam_seg.segmentation.images.working import WorkingImage
+from pam_seg.segmentation.predictors.cascade.grouping import (
+    distinct_pairs,
+    group_sums,
+    nearest_centres,
+)
 from pam_seg.segmentation.predictors.cascade.superpixels import (
     Labels,
     cheapest_pairs,
@@ -30,31 +35,24 @@ def squared_distances(first: Floats, second: Floats) -> Floats:
     return distances.clip(0, None, distances)
 
 
-def group_sums(groups: NDArray[np.integer], values: Floats, count: int) -> Floats:
-    """Sum the rows of `values` (n, ...) within each of `count` groups."""
-    rows = len(groups)
-    ones = np.ones(rows, np.float32)
-    return sparse.csc_array((ones, groups, np.arange(rows + 1)), shape=(count, rows)) @ values
-
-
 def _palette(colours: Floats) -> Floats:
     """Cluster the colours of planes (channels, *shape) by k-means, started from far-apart ones."""
     # From fixed places, so that a changed pixel elsewhere does not move the palette at all.
     size = colours[0].size
     places = (np.arange(min(_PALETTE_SAMPLE, size)) * _GOLDEN % 1 * size).astype(np.intp)
-    points = colours.reshape(len(colours), size)[:, places].T
-    count = min(_PALETTE_SIZE, len(points))
+    points = colours.reshape(len(colours), size).take(places, axis=1)
+    count = min(_PALETTE_SIZE, len(places))
     # Half follow the colours' density; the other half make sure rare colours get a centre.
     chosen = list(range((count + 1) // 2))
-    nearest = squared_distances(points, points[chosen]).min(axis=1)
+    _, apart = nearest_centres(points, points.T[chosen])
     while len(chosen) < count:
-        chosen.append(nearest.argmax())
-        nearest = np.minimum(nearest, squared_distances(points, points[chosen[-1:]])[:, 0])
-    centres = points[chosen]
+        chosen.append(int(apart.argmax()))
+        apart = np.minimum(apart, nearest_centres(points, points.T[chosen[-1:]])[1])
+    centres = points.T[chosen]
     for _ in range(2):
-        codes = squared_distances(points, centres).argmin(axis=1)
+        codes, _ = nearest_centres(points, centres)
         members = np.bincount(codes, minlength=count)[:, None].astype(np.float32)
-        centres = (group_sums(codes, points, count) + centres) / (members + 1)
+        centres = (group_sums(codes, points.T, count) + centres) / (members + 1)
     return np.round(centres * 128) / 128  # so that a few changed points seldom move it
 
 
@@ -108,7 +106,7 @@ class Regions:
         return np.where(outside, self.count, self.labels.take(cells, mode="clip"))
 
     def _describe_colours(self, palette: Floats, fragments: Labels, shades: Floats) -> None:
-        codes = ((palette**2).sum(axis=1) / 2 - shades @ palette.T).argmin(axis=1)
+        codes, _ = nearest_centres(shades.T, palette)
         #: Each cell's nearest palette colour.
         self.codes = codes.take(fragments)
         cells = (self.labels * len(palette) + self.codes).ravel()
@@ -121,7 +119,7 @@ class Regions:
 
     def _link(self, colours: Floats) -> None:
         """Find the touching pairs, the faces they share and the colour step across those."""
-        keys, steps = [], []
+        ends, steps = [], []
         energy = np.zeros(self.labels.shape, np.float32)
         #: How much of each side of the image each region covers, shape (2 * ndim, count).
         self.border = np.zeros((2 * self.labels.ndim, self.count), np.float32)
@@ -130,17 +128,15 @@ class Regions:
             rise = np.diff(colours, axis=axis + 1)
             step = np.moveaxis(np.sqrt(np.einsum("c...,c...->...", rise, rise)), axis, 0)
             np.moveaxis(energy, axis, 0)[1:] += step / self.labels.ndim
-            apart = labels[:-1] != labels[1:]
-            first, second = labels[:-1][apart], labels[1:][apart]
-            keys.append(np.minimum(first, second) * self.count + np.maximum(first, second))
+            apart = np.nonzero(labels[:-1] != labels[1:])
+            ends.append([labels[:-1][apart], labels[1:][apart]])
             steps.append(step[apart])
             for end in (0, 1):
                 side = labels[-end].ravel()
                 self.border[2 * axis + end] = np.bincount(side, minlength=self.count) / side.size
         #: The mean colour step between neighbouring cells.
         self.texture = self.mean(energy)
-        unique, pair = np.unique(np.concatenate(keys), return_inverse=True)
-        self.pairs = np.stack(np.divmod(unique, self.count))
+        self.pairs, pair = distinct_pairs(np.hstack(ends), self.count)
         self.contact = np.bincount(pair).astype(np.float32)
         self.step = np.bincount(pair, np.concatenate(steps)).astype(np.float32) / self.contact
         self.gap = np.linalg.norm(np.subtract(*self.centre[self.pairs]), axis=1)
@@ -162,7 +158,7 @@ class Regions:
             if count <= goals[len(levels)]:
                 levels.append(parts)
                 continue
-            costs = (sums[:, 0] / sums[:, 1] + 1e-3) * area[pairs].min(axis=0) ** 0.3
+            costs = (sums[:, 0] / sums[:, 1] + 1e-3) * area.take(pairs).min(axis=0) ** 0.3
             neighbours, steps = cheapest_pairs(count, pairs.astype(np.uint32, "C"), costs)
             # The limit rises on a fixed ladder, so no merge depends on a distant one.
             limit = max(limit + _LIMIT_STEP, steps.min() - steps.min() % -_LIMIT_STEP)
@@ -173,12 +169,11 @@ class Regions:
                 last = due[int((len(due) - 1) * (count - goal) / (count - fewer))]
                 levels.append(merged_with(neighbours, steps <= last)[0][parts].astype(np.intp))
             count, parts = fewer, groups[parts].astype(np.intp)
-            area = group_sums(groups, area, count)
-            ends = np.sort(groups[pairs].astype(np.intp), axis=0)
-            apart = ends[0] != ends[1]
-            unique, pair = np.unique((ends[0] * count + ends[1])[apart], return_inverse=True)
-            pairs = np.stack(np.divmod(unique, count))
-            sums = group_sums(pair, sums[apart], len(unique))
+            area = group_sums(groups, area[:, None], count)[:, 0]
+            pairs, pair = distinct_pairs(groups.take(pairs), count)
+            apart = np.flatnonzero(pairs[0] != pairs[1])
+            sums = group_sums(pair, sums, pairs.shape[1]).take(apart, axis=0)
+            pairs = pairs.take(apart, axis=1)
         return levels
 
     def part_means(self, parts: NDArray[np.intp], values: Floats) -> Floats:

@@ -6,7 +6,7 @@ No choice goes by a count or a running index, so a change in one corner redraws 
 import numpy as np
 from numpy.typing import NDArray
 
-from pam_seg._util.jit import kernel
+from pam_seg._util.jit import inline, kernel
 from pam_seg._util.types import Floats, Mask
 
 Labels = NDArray[np.uint32]
@@ -24,7 +24,7 @@ def _scrambled(count: int) -> Labels:
     return tags
 
 
-def adjacent_pairs(labels: Labels) -> Labels:
+def _adjacent_pairs(labels: Labels) -> Labels:
     """Return the labels on the two sides of every face between cells, shape (2, faces)."""
     sides = [np.moveaxis(labels, axis, 0) for axis in range(labels.ndim)]
     return np.stack(
@@ -35,14 +35,22 @@ def adjacent_pairs(labels: Labels) -> Labels:
     )
 
 
+@inline
+def _apart(means: Floats, a: int, b: int, channels: int) -> np.float32:
+    distance = np.float32(0)
+    for channel in range(channels):
+        step = means[a, channel] - means[b, channel]
+        distance += step * step
+    return distance
+
+
 @kernel
 def _ward_costs(means: Floats, sizes: Floats, tags: Labels, pairs: Labels, costs: Floats) -> None:
+    channels = means.shape[1]
     for pair in range(len(costs)):
         a, b = pairs[0, pair], pairs[1, pair]
-        distance = np.float32(0)
-        for channel in range(means.shape[1]):
-            step = means[a, channel] - means[b, channel]
-            distance += step * step
+        # A loop of known length is unrolled.
+        distance = _apart(means, a, b, 3) if channels == 3 else _apart(means, a, b, channels)
         # A scrambled tie-break: equal costs would chain a flat area into one region.
         jitter = np.float32(1 + ((tags[a] ^ tags[b]) & 1023) / 2048)
         total = sizes[a] + sizes[b]
@@ -90,11 +98,12 @@ def _contract(
         totals[groups[node]] += sizes[node]
         for channel in range(means.shape[1]):
             sums[groups[node], channel] += means[node, channel] * sizes[node]
-    kept = 0
+    kept, latest = 0, np.arange(len(totals), dtype=np.uint32)
     for pair in range(pairs.shape[1]):
         a, b = groups[pairs[0, pair]], groups[pairs[1, pair]]
         pairs[0, kept], pairs[1, kept] = a, b
-        kept += a != b
+        kept += (a != b) & (latest[a] != b)  # most repeats follow each other
+        latest[a] = b if a != b else latest[a]
     return kept
 
 
@@ -120,7 +129,7 @@ def superpixels(colours: Floats, counts: list[int]) -> list[tuple[Labels, Floats
     """
     count = colours[0].size
     labels = np.arange(count, dtype=np.uint32).reshape(colours.shape[1:])
-    pairs = adjacent_pairs(labels)
+    pairs = _adjacent_pairs(labels)
     means = np.ascontiguousarray(colours.reshape(len(colours), count).T)
     sizes, tags = np.ones(count, np.float32), _scrambled(count)
     n_pairs = pairs.shape[1]

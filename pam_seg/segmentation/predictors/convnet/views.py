@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from pam_seg._util.types import Box, Floats
 from pam_seg.segmentation.framing import window_around
 from pam_seg.segmentation.hints import Hints
-from pam_seg.segmentation.images.colours import without_idle_channels
+from pam_seg.segmentation.images.colours import quantiles, without_idle_channels
 from pam_seg.segmentation.images.windows import bounding_window, shape_of, union
 from pam_seg.segmentation.predictors.candidates import View, marks_on
 from pam_seg.segmentation.predictors.convnet.encoding import FRAMED, Crop
+from pam_seg.segmentation.predictors.convnet.resizing import squared
 from pam_seg.segmentation.predictors.convnet.runtime import answer
 from pam_seg.segmentation.predictors.planes import one_or_three
 
@@ -24,23 +24,18 @@ _BOX_MARGIN = 0.17
 _OVERSAMPLING = 4  # of a large window, only so many pixels along each of the crop's are read
 
 
-def _resized(plane: Floats, side: int) -> Floats:
-    method = Image.Resampling.HAMMING if plane.size > side**2 else Image.Resampling.BILINEAR
-    return np.asarray(Image.fromarray(plane).resize((side, side), method))
-
-
 def _colours(pixels: NDArray[Any], side: int) -> Floats:
     """Return one or three planes (channels, side, side) of a window (h, w, channels)."""
     steps = (slice(None, None, max(n // (_OVERSAMPLING * side), 1)) for n in pixels.shape[:2])
     pixels = without_idle_channels(pixels[*steps])
     sample = pixels[:: len(pixels) // 40 + 1, :: pixels.shape[1] // 40 + 1]
-    low, high = np.quantile(sample.astype(float), [0.02, 0.98], axis=(0, 1))
+    low, high = quantiles(sample.reshape(-1, pixels.shape[-1]).T, 0.02, 0.98)
     span = (high - low).max() or float(pixels.max()) - float(pixels.min()) or 1.0
-    exact = np.result_type(pixels.dtype, np.float32)
-    planes = np.subtract(np.moveaxis(pixels, -1, 0), low[:, None, None], dtype=exact, order="C")
+    planes = np.moveaxis(pixels, -1, 0).astype(np.result_type(pixels.dtype, np.float32), "C")
+    planes -= low.astype(planes.dtype)[:, None, None]
+    planes /= planes.dtype.type(span)
     # Clipped first, or a hot pixel would bleed into its neighbours.
-    planes = (planes / exact.type(span)).clip(-2, 3).astype(np.float32, copy=False)
-    return np.stack([_resized(plane, side) for plane in one_or_three(planes)])
+    return squared(one_or_three(planes.clip(-2, 3, planes).astype(np.float32, copy=False)), side)
 
 
 class Plane:
@@ -75,7 +70,7 @@ class Plane:
             marks_on(self.hints.background, window, (side, side)),
             box,
             tightness,
-            None if guess is None else _resized(np.ascontiguousarray(guess, np.float32), side),
+            None if guess is None else squared(guess[None], side)[0],
             self.rim(window),
         )
         return View(window, *answer(crop, mirrored), crop.foreground)
