@@ -129,7 +129,7 @@ class Objects:
     def alpha(self) -> Floats:
         """Return a soft opacity of all objects together, as a `Segmentation` does."""
         fixed = np.logical_or(*self.hints.constraints(self.labels.shape))
-        if self.boxes:
+        if len(self.boxes) == len(self.windows):  # an object without a box may lie anywhere
             outside = np.ones_like(fixed)
             for box in self.boxes:
                 outside[box] = False

@@ -21,7 +21,6 @@ from pam_seg.segmentation.images.windows import (
     placed,
     shape_of,
     union,
-    whole,
     within,
 )
 from pam_seg.segmentation.model import Model
@@ -33,8 +32,6 @@ from pam_seg.segmentation.objects.sharing import Claim, shares
 from pam_seg.segmentation.result import Segmentation
 from pam_seg.segmentation.segmenter import Segmenter
 
-# Each object's marks are arrays of the size of what it is cut in, so a larger image is cropped.
-_MOST_PIXELS = 2**21
 # Marks do not tell how far an object reaches: it is first sought this many pixels to either side.
 _FIRST_REACH = {2: 512, 3: 96}
 _BOX_MARGIN = 32  # pixels, beyond the box's own size: more than any model looks at
@@ -100,14 +97,15 @@ def segment_objects(
     checked = CheckedImage.of(image, axis, spacing, cues)
     hints = ObjectHints.checked(checked.shape, boxes, points, labels, background)
     seed, count, cores = fixed_seed(rng), len(hints.labels), worker_count(workers)
+    spare = workers if count <= 1 else max(cores // count, 1)  # for each object
 
     def claim(number: int) -> Claim | None:
-        result, crop = _cut(checked, hints, number, model)
+        result, crop = _cut(checked, hints, number, model, spare)
         cuts = Cuts.with_room(placed(result.window, crop), 1 + n_samples)
         cuts.add(result.mask[result.window])
         result.sampled(
             n_samples,
-            workers=None if workers is None and count == 1 else max(cores // count, 1),
+            workers=spare,
             rng=np.random.default_rng([seed, number]),
             on_sample=cuts.add,
         )
@@ -115,7 +113,7 @@ def segment_objects(
             return None
         reach = union(hints.extents[number - 1], kept.window)
         remoteness = hints.remoteness(number, reach, checked.spacing)[within(kept.window, reach)]
-        return Claim.of(kept, -result._energy.unary[within(kept.window, cuts.window)], remoteness)
+        return Claim.of(kept, -result.energy.unary[within(kept.window, crop)], remoteness)
 
     with closing(ordered_map(claim, range(1, count + 1), workers=cores)) as claims:
         every = list(track(claims, count, "Segmenting objects", progress))
@@ -124,27 +122,23 @@ def segment_objects(
 
 
 def _cut(
-    image: CheckedImage, hints: ObjectHints, number: int, model: Model | None
+    image: CheckedImage, hints: ObjectHints, number: int, model: Model | None, workers: int | None
 ) -> tuple[Segmentation, Box]:
-    """Cut an object in the whole image, or in a crop that grows until it has room to spare.
-
-    A predictor may keep what it made of the whole image, and so serve every object with that.
-    """
+    """Cut an object in a crop, which grows until the object has room to spare."""
     extent, shape = hints.extents[number - 1], image.shape
     steps = np.divide(image.spacing, min(image.spacing))
     least = _FIRST_REACH[len(shape)] / steps if hints.box_of(number) is None else _BOX_MARGIN
     reach = np.add(shape_of(extent), least)
-    if hints.marks is None or hints.marks.size <= _MOST_PIXELS:
-        reach = np.array(shape)
     while True:
         crop = grown(extent, reach, shape)
-        part = image if crop == whole(shape) else image.part(crop)
         try:
-            result = Segmenter(part, model=model).cut(hints.of_object(number, crop))
+            result = Segmenter(image.part(crop), model=model).cut(
+                hints.of_object(number, crop), workers
+            )
         except ValueError as error:
             raise ValueError(f"object {hints.labels[number - 1]}: {error}") from None
         tight = bounding_window(result.mask[result.window])
-        if tight is None or part is image:
+        if tight is None:
             return result, crop
         found = placed(placed(tight, result.window), crop)
         if union(grown(found, np.array(shape_of(found)) // 4 + _ROOM, shape), crop) == crop:

@@ -14,7 +14,8 @@ from pam_seg.segmentation.objects.cuts import Cuts
 
 Table: TypeAlias = dict[str, NDArray[Any]]
 
-_BITS_AT_ONCE = 2**19
+# Which of its eight cuts hold a pixel, for each byte from 1 to 255.
+_HOLDS = np.unpackbits(np.arange(1, 256, dtype=np.uint8)[None], axis=0, bitorder="little")
 
 
 def totals(pixels: NDArray[Any], window: Box, regions: NDArray[Any], count: int) -> Floats:
@@ -46,18 +47,13 @@ def _add_up(regions: NDArray[Any], values: NDArray[Any], sums: Floats) -> None:
 
 def totals_of_cuts(pixels: NDArray[Any], cuts: Cuts) -> tuple[Floats, Floats]:
     """Return the `totals` of each cut, and how many of its pixels the first cut holds too."""
-    sums = np.zeros((cuts.count, cuts.bits.ndim + pixels.shape[-1] + 1))
-    bits = cuts.bits.reshape(len(cuts.bits), -1)
-    held, at_once = np.flatnonzero(bits.any(axis=0)), max(_BITS_AT_ONCE // cuts.count, 1)
-    for start in range(0, len(held), at_once):
-        chosen = held[start : start + at_once]
-        places = np.unravel_index(chosen, cuts.bits.shape[1:])
-        inside = np.unpackbits(bits[:, chosen], axis=0, count=cuts.count, bitorder="little")
-        positions = (at + side.start for at, side in zip(places, cuts.window, strict=True))
-        values = pixels[cuts.window][places].T
-        columns = np.array([np.ones(len(chosen)), *positions, *values, inside[0]], float)
-        sums += np.einsum("sp,cp->sc", inside.astype(float), columns)
-    return sums[:, :-1], sums[:, -1]
+    first, sums = next(iter(cuts)), []
+    for plane in cuts.bits:
+        shared = np.bincount(plane[first], minlength=256)[1:]
+        by_byte = np.column_stack([totals(pixels, cuts.window, plane, 255), shared])
+        sums.append(np.einsum("cb,bk->ck", _HOLDS, by_byte))
+    every = np.concatenate(sums)[: cuts.count]
+    return every[:, :-1], every[:, -1]
 
 
 def table_of(

@@ -24,7 +24,7 @@ from pam_seg.segmentation.result import Segmentation
 #: Numbers the objects of a mask from 1.
 Numbering: TypeAlias = Callable[[Mask], NDArray[np.int32]]
 
-_BYTES_PER_PIXEL = 80  # the distance transform and the watershed of one sample
+_BYTES_PER_PIXEL = 40  # the distance transform and the watershed of one sample
 
 
 def splitter_for(result: Segmentation, split: bool, min_area: float) -> Numbering:

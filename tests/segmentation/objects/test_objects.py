@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
-from skimage.measure import regionprops_table
+from scipy import ndimage
+from skimage import segmentation
+from skimage.measure import label, regionprops_table
 
 import pam_seg as ps
-from pam_seg.segmentation.objects import hinted
+from pam_seg.segmentation.objects import hinted, watershed
 from pam_seg.segmentation.objects.cuts import Cuts
+from pam_seg.segmentation.objects.distances import distances
 from pam_seg.segmentation.objects.measurements import totals_of_cuts
 from pam_seg.segmentation.objects.object_hints import ObjectHints
 from pam_seg.segmentation.objects.overlaps import best_matches
@@ -119,7 +122,7 @@ def test_a_contested_pixel_goes_by_evidence_and_by_nearness_only_if_both_are_sur
     assert kept == {1: [[False, True]], 2: [[True, False]]}
 
 
-def test_objects_share_the_whole_image_but_marks_on_a_large_one_get_a_growing_crop(monkeypatch):
+def test_an_object_is_cut_in_a_crop_that_grows_until_it_has_room(monkeypatch):
     seen = []
 
     def watched(image, model):
@@ -128,15 +131,20 @@ def test_objects_share_the_whole_image_but_marks_on_a_large_one_get_a_growing_cr
 
     monkeypatch.setattr(hinted, "Segmenter", watched)
     image, truth = balls([(20, 20)], (40, 40))
-    ps.segment_objects(image, boxes=boxes_around()[:1] * 2, n_samples=0)
-    assert seen[0].shape == (40, 40) and seen.pop() is seen.pop()
-    monkeypatch.setattr(hinted, "_MOST_PIXELS", 1000)
     monkeypatch.setitem(hinted._FIRST_REACH, 2, 2)
     strokes = np.zeros((40, 40), int)
     strokes[12:29, 20] = 1
     found = ps.segment_objects(image, labels=strokes, n_samples=0)
     assert seen[0].shape < seen[-1].shape
     assert agreement(found.labels, truth) > 0.5
+
+
+def test_an_object_without_a_box_gets_a_soft_edge_beside_one_that_has():
+    image, truth = balls(CENTRES[:2])
+    strokes = 2 * ndimage.binary_erosion(truth == 2, iterations=6)
+    hints = {"boxes": {1: boxes_around()[0]}, "labels": strokes}
+    alpha = ps.segment_objects(ndimage.gaussian_filter(image, 1), **hints, n_samples=0).alpha()
+    assert np.count_nonzero((alpha[:, 40:] > 0.1) & (alpha[:, 40:] < 0.9)) > 30
 
 
 def test_an_object_without_pixels_keeps_its_row_and_missing_pixels_count_in_nothing():
@@ -185,6 +193,28 @@ def test_touching_pieces_are_parted_at_the_waist(centres, shape, spacing):
     pieces = pieces_of(truth > 0, spacing)
     assert pieces.max() == 3
     assert (best_matches(pieces, truth)[2] > 0.9).sum() == 3
+
+
+@pytest.mark.parametrize("steps", [(1, 1), (2.5, 1), (1, 1.3), (3, 1, 1), (1, 1.7, 4)])
+@pytest.mark.parametrize("share", [0.3, 0.9, 0.999])
+def test_distances_are_those_of_scipy(steps, share):
+    rng = np.random.default_rng(0)
+    for shape in rng.integers(1, 25, (8, len(steps))):
+        mask = (rng.random(shape[::-1]) < share).T
+        mask.flat[rng.integers(mask.size)] = False
+        expected = ndimage.distance_transform_edt(mask, steps)
+        np.testing.assert_allclose(distances(mask, steps), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(40, 50), (12, 14, 16)])
+def test_the_basins_are_those_of_scikit_image_until_they_are_joined(shape, monkeypatch):
+    depth = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=shape), 1.5)
+    depth = depth.clip(0).astype(np.float32)
+    seeds = label((depth == ndimage.maximum_filter(depth, 3)) & (depth > 0))
+    basins = segmentation.watershed(-depth, seeds, connectivity=depth.ndim, mask=depth > 0)
+    np.testing.assert_array_equal(watershed.parted(depth), label(depth > 0))  # all are shallow
+    monkeypatch.setattr(watershed, "_passes", lambda b, d, _: (b[:0], b[:0], d[:0]))
+    np.testing.assert_array_equal(watershed.parted(depth), label(basins))
 
 
 def test_an_oval_a_ring_and_a_full_mask_stay_whole():
