@@ -57,12 +57,15 @@ def test_an_empty_field_stays_empty_and_a_sparse_one_sparse(model, gain):
     assert iou(ps.segment(gain * image, model=model, n_samples=0).mask, cell) > 0.8
 
 
-def test_sections_leave_no_seams(model, monkeypatch):
+def test_sections_leave_no_seams_on_any_workers(model, monkeypatch):
     image = field(4, (40, 330), 12)[0]
     whole = ps.segment(image, model=model, n_samples=0).energy.unary
     monkeypatch.setattr(sections, "SIDE", 128)
     tiled = ps.segment(image, model=model, n_samples=0).energy.unary
     np.testing.assert_allclose(tiled, whole, atol=0.3)
+    for workers in 1, 3:
+        again = ps.segment(image, model=model, n_samples=0, workers=workers).energy.unary
+        np.testing.assert_array_equal(again, tiled)
 
 
 def test_strokes_on_two_slices_teach_a_volume_whichever_axis_is_coarse():

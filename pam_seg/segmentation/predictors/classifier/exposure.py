@@ -32,7 +32,8 @@ class Survey(NamedTuple):
 
     @classmethod
     def of(cls, image: CheckedImage) -> "Survey":
-        """Survey an image, leaving out patches with missing pixels."""
+        """Survey an image, or all that it is a crop of, leaving out patches with missing pixels."""
+        image = image.source[0] if image.source else image
         shape, ndim = np.array(image.shape), len(image.shape)
         sides = np.minimum(_SIDE[ndim], shape)
         # Multiples of irrational numbers spread the patches evenly, in any shape.

@@ -44,11 +44,9 @@ def describe(plane: Floats, core: Box, cell: NDArray[np.float64], scales: int = 
         finer = smooth
 
 
-def with_halo(
-    tile: Box, spacing: tuple[float, ...], shape: tuple[int, ...], times: int = 1
-) -> tuple[Box, Box]:
+def with_halo(tile: Box, spacing: tuple[float, ...], shape: tuple[int, ...]) -> tuple[Box, Box]:
     """Return the tile grown by what the filters reach, and the tile's place within that."""
-    wide = grown(tile, times * (_HALO * min(spacing) / np.array(spacing) + 2), shape)
+    wide = grown(tile, _HALO * min(spacing) / np.array(spacing) + 2, shape)
     return wide, within(tile, wide)
 
 

@@ -11,12 +11,31 @@ from pam_seg._util.types import Box, Floats
 from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.checked import CheckedImage
-from pam_seg.segmentation.images.colours import range_of, scaled
+from pam_seg.segmentation.images.colours import scaled
 from pam_seg.segmentation.predictors.base import Prediction, register_predictor
 from pam_seg.segmentation.predictors.classifier.corrections import STROKE_WEIGHT, Correctable
 from pam_seg.segmentation.predictors.classifier.exposure import Exposure, Survey
 from pam_seg.segmentation.predictors.classifier.features import TILE, pixel_features, with_halo
-from pam_seg.segmentation.predictors.perceptrons import Chain
+from pam_seg.segmentation.predictors.classifier.tiling import for_each_tile
+from pam_seg.segmentation.predictors.perceptrons import Chain, Ensemble
+
+_BYTES_A_VALUE = 300  # of a tile: its features at all scales, before and after they are stacked
+
+
+def _stage_logit(
+    stage: Ensemble, planes: Floats, previous: Floats | None, spacing: tuple[float, ...]
+) -> Floats:
+    shape, side = planes.shape[1:], TILE[planes.ndim - 1]
+    sides = ([slice(at, min(at + side, n)) for at in range(0, n, side)] for n in shape)
+    tiles, logit = list(itertools.product(*sides)), np.empty(shape, np.float32)
+
+    def fill(tile: Box) -> None:
+        raise_if_cancelled()
+        values = stage(pixel_features(planes, previous, spacing, tile))
+        logit[tile] = values.clip(-9, 9).reshape(logit[tile].shape)
+
+    for_each_tile(fill, tiles, _BYTES_A_VALUE * (len(planes) + 1) * logit[tiles[0]].size)
+    return logit
 
 
 @register_predictor
@@ -33,24 +52,15 @@ class PixelClassifier(Chain, Correctable):
 
     def planes(self, image: CheckedImage, window: Box) -> Floats:
         """Return a window of an image as planes (channels, *shape) on the trained scale."""
-        scale = (
-            self.exposure.scale_for(Survey.of(image)) if self.exposure else range_of(image.pixels)
-        )
+        survey = Survey.of(image)
+        scale = self.exposure.scale_for(survey) if self.exposure else survey.own
         return scaled(image.pixels[window], scale)
 
     def logit(self, planes: Floats, spacing: tuple[float, ...]) -> Floats | None:
         """Return the log-odds for planes (channels, *shape), or None before any training."""
-        shape, side = planes.shape[1:], TILE[planes.ndim - 1]
         logit = None
         for stage in self.stages:
-            previous, logit = logit, np.empty(shape, np.float32)
-            for corner in itertools.product(*(range(0, length, side) for length in shape)):
-                raise_if_cancelled()
-                tile = tuple(
-                    slice(at, min(at + side, n)) for at, n in zip(corner, shape, strict=True)
-                )
-                values = stage(pixel_features(planes, previous, spacing, tile))
-                logit[tile] = values.clip(-9, 9).reshape(logit[tile].shape)
+            logit = _stage_logit(stage, planes, logit, spacing)
         return logit
 
     def prepare(self, frame: Frame) -> Floats | None:

@@ -1,5 +1,6 @@
 """The stroke classifier as a member of the panel."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ from scipy import ndimage
 
 from pam_seg._util.types import Floats
 from pam_seg.segmentation.framing import Frame
+from pam_seg.segmentation.images.windows import shape_of
 from pam_seg.segmentation.predictors.base import register_predictor
 from pam_seg.segmentation.predictors.classifier.corrections import Correctable
 from pam_seg.segmentation.predictors.classifier.exposure import Exposure, Survey
@@ -16,11 +18,14 @@ from pam_seg.segmentation.predictors.classifier.strokes.regression import Regres
 from pam_seg.segmentation.predictors.classifier.strokes.sections import (
     Description,
     Planes,
+    Section,
     across,
     sections,
 )
+from pam_seg.segmentation.predictors.classifier.tiling import for_each_tile
 
 _ACROSS = 1.2  # how far the log-odds is smoothed across slices, in pixels of the slice
+_BYTES_A_PIXEL = 500  # of a section
 
 
 @register_predictor
@@ -34,15 +39,20 @@ class StrokeClassifier(Correctable):
     regression: Regression
 
     def prepare(self, frame: Frame) -> Floats:
-        """Predict every pixel of the frame, a section at a time."""
+        """Predict every pixel of the frame, section by section."""
         image, window = frame.whole, frame.window
         scale = self.exposure.scale_for(Survey.of(image))
         logit = np.zeros(image.shape, np.float32)  # untouched pages cost nothing
-        for section in sections(image, window):
+
+        def fill(section: Section) -> None:
             planes = Planes.of(image, section, scale)
             scores = self.regression.scores(Description.of(planes))
             found = refined(scores, planes.channels)
             logit[section.plane][section.core] = found[section.inner]
+
+        every = list(sections(image, window))
+        largest = max(math.prod(shape_of(section.wide)) for section in every)
+        for_each_tile(fill, every, _BYTES_A_PIXEL * largest)
         if len(image.shape) == 2:
             return logit[window].copy()
         axis = across(image)
