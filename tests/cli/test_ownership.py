@@ -1,6 +1,5 @@
 """A file is replaced or deleted only if we wrote it, for the same image, and it is unchanged."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -152,11 +151,8 @@ def test_a_folder_of_release_0_1_is_replaced_without_a_word(run, released):
     assert "bad.png" not in Path("out/summary.csv").read_text("utf-8-sig")
 
 
-def test_a_folder_of_release_0_1_is_resumed_while_its_model_is_current(run, released, monkeypatch):
-    digest = json.loads(Path("out/.pam-seg/a.json").read_text())["model"][1]
-    monkeypatch.setattr("pam_seg.files.batch.task._shipped_digest", lambda _: digest)
-    monkeypatch.setattr("pam_seg.files.batch.task.version", lambda _: "0.1.0")
-    assert "2 up to date" in run(f"{RELEASED} --resume").stdout
+def test_a_folder_of_release_0_1_is_not_taken_for_current(run, released):
+    assert "2 segmented, 0 up to date" in run(f"{RELEASED} --resume").stdout
 
 
 @pytest.mark.parametrize("name", ["a_mask.png", "summary.csv"])

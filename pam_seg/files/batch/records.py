@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, replace
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,12 @@ from pam_seg.files.digests import file_digest
 from pam_seg.files.outputs.source import RECORDS
 
 
-def model_digest(model: "segmentation.Model") -> str:
-    """Return the SHA-256 of the file that a model would be saved as."""
-    return hashlib.sha256(model.to_json().encode()).hexdigest()
+def model_digest(model: "segmentation.Model | None") -> str:
+    """Return the SHA-256 of the file that a model would be saved as; for None, of the shipped."""
+    if model is not None:
+        return hashlib.sha256(model.to_json().encode()).hexdigest()
+    shipped = sorted((resources.files(segmentation) / "models").iterdir(), key=str)
+    return hashlib.sha256(b"".join(file.read_bytes() for file in shipped)).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -26,16 +30,14 @@ class Record:
     ----------
     report : ImageReport
     made_from : dict
-        The digests of the image and the hint files, and every setting that shapes the result.
-    model : (str, str)
-        The kind and the digest of the model. The kind is "any" if each object chose a shipped one.
+        The digests of the image, the hint files and the model, and every setting that shapes the
+        result.
     digests : dict
         Those of the outputs, by kind.
     """
 
     report: ImageReport
     made_from: dict[str, str]
-    model: tuple[str, str]
     digests: dict[str, str]
 
     @classmethod
@@ -48,7 +50,7 @@ class Record:
                 return None
             outputs = {kind: folder / Path(path).name for kind, path in report.outputs.items()}
             report = replace(report, image=Path(report.image), outputs=outputs)
-            return cls(report, stored["made_from"], tuple(stored["model"]), stored["digests"])
+            return cls(report, stored["made_from"], stored["digests"])
         except (OSError, ValueError, KeyError, TypeError):
             return None
 

@@ -115,7 +115,7 @@ def segment_files(
     # Asked first: release 0.1.0's summary is known by records that the work will change.
     wants_summary = outputs.is_ours(_SUMMARY, WHOLE_FOLDER) or len(paths) > 1
 
-    digest = None if model is None else model_digest(model)
+    digest = model_digest(model)
     settings = outputs, model, digest, n_samples, rng, overview, cutout, resume, options
     tasks, failures = [], []
     for path, stem in zip(paths, distinct_stems(paths), strict=True):

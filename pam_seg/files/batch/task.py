@@ -3,7 +3,6 @@
 import hashlib
 import time
 from dataclasses import dataclass, fields, replace
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from pam_seg._util.attempts import installation_only
 from pam_seg._util.progress import Progress
 from pam_seg.files.annotations.listing import Listing
 from pam_seg.files.batch.object_options import ObjectOptions
-from pam_seg.files.batch.records import Record, load_share, model_digest, save_share
+from pam_seg.files.batch.records import Record, load_share, save_share
 from pam_seg.files.batch.reports import ImageReport, counted, measure
 from pam_seg.files.digests import file_digest
 from pam_seg.files.formats import read_header
@@ -22,13 +21,6 @@ from pam_seg.files.images import ImageFile, naming
 from pam_seg.files.outputs.cutout import Cutout
 from pam_seg.files.outputs.ownership import OutputFolder
 from pam_seg.files.outputs.results import ResultFiles
-
-_ANY = "any"  # in place of a kind: each object gets the shipped model for its own hints
-# The records of release 0.1.0 lack these settings, so they are recorded only when they are used.
-_ADDED = {
-    **dict.fromkeys(("labels", "points", "background_label", "objects")),
-    **{"click": (), "not_click": (), "cues": [], "unmarked_label": 0, "listed": {}},
-}
 
 
 @dataclass(frozen=True)
@@ -40,13 +32,13 @@ class ImageTask:
     stem: str
     folder: OutputFolder
     model: "segmentation.Model | None"
-    model_digest: str | None
+    model_digest: str
     n_samples: int
     rng: int
     overview: bool
     cutout: Cutout
     resume: bool
-    objects: ObjectOptions | None = None
+    objects: ObjectOptions | None
 
     def run(self, workers: int | None, progress: Progress = None) -> ImageReport:
         """Write the outputs, unless `resume` finds them current."""
@@ -64,7 +56,7 @@ class ImageTask:
         )
         files.require_free()
         with installation_only():
-            result, kind = self._segment(image, hints, workers=workers, progress=progress)
+            result = self._segment(image, hints, workers=workers, progress=progress)
         if options is None:
             outputs, measures = files.write(result), measure(result, image)
         else:
@@ -72,44 +64,41 @@ class ImageTask:
 
             listings = [] if options.pieces else list(self.inputs.listings.values())
             objects = ObjectOutputs(result, image, listings[0] if listings else Listing())
-            outputs, measures = (
-                files.write(result, objects),
-                measure(result, image) | counted(result),
-            )
+            outputs = files.write(result, objects)
+            measures = measure(result, image) | counted(result)
             save_share(self.folder.path, self.stem, objects.for_batch(options.export))
         seconds = round(time.perf_counter() - start, 3)
         report = ImageReport(self.stem, self.image, outputs, **measures, seconds=seconds)
         digests = {kind: file_digest(path) for kind, path in outputs.items()}
-        Record(report, made_from, self._model_identity(kind), digests).save(self.folder.path)
+        Record(report, made_from, digests).save(self.folder.path)
         return report
 
-    def _segment(self, image: ImageFile, hints: Any, **sampling: Any) -> tuple[Any, str]:
-        """Return a `Segmentation`, or `Objects` if those are wanted, and the kind of its model."""
+    def _segment(self, image: ImageFile, hints: Any, **sampling: Any) -> Any:
+        """Return a `Segmentation`, or `Objects` if those are wanted."""
         sampling |= {"n_samples": self.n_samples, "rng": self.rng}
         if not self.inputs.is_one_cut:
             keywords = hints | image.keywords() | sampling
-            return segmentation.segment_objects(image.pixels, model=self.model, **keywords), _ANY
+            return segmentation.segment_objects(image.pixels, model=self.model, **keywords)
         # In two steps, so that the segmenter's cues are freed before sampling needs the memory.
         result = image.segmenter(self.model).cut(hints, sampling["workers"])
         if self.objects is None:
-            return result.sampled(**sampling), result.model.kind
+            return result.sampled(**sampling)
         from pam_seg.segmentation.objects import pieces
 
         number = None
         if self.objects.pieces:
             number = pieces.splitter_for(result, self.objects.split, self.objects.min_area)
-        return pieces.sampled_with_objects(result, number, **sampling)[1], result.model.kind
+        return pieces.sampled_with_objects(result, number, **sampling)[1]
 
     def _made_from(self) -> dict[str, str]:
         settings = {field.name: getattr(self.inputs, field.name) for field in fields(Inputs)}
         del settings["reuse_hints"]  # It lets a result be made, but does not shape it.
-        settings |= {"version": version("pam_seg"), "default_model": self.model is None}
+        settings |= {"version": version("pam_seg"), "model": self.model_digest}
         settings |= {key: getattr(self, key) for key in ("n_samples", "rng", "overview", "cutout")}
         settings |= {"objects": self.objects, "cues": sorted(self.inputs.cues or ())}
         if self.inputs.listed:
             settings["listed"] = hashlib.sha256(ascii(self.inputs.listed).encode()).hexdigest()
-        unused = {key for key, default in _ADDED.items() if settings[key] == default}
-        made_from = {key: repr(value) for key, value in settings.items() if key not in unused}
+        made_from = {key: repr(value) for key, value in settings.items()}
         for kind, path in (self.inputs.paths | {"image": self.image}).items():
             with naming(path):
                 made_from[kind] = file_digest(path)
@@ -122,15 +111,4 @@ class ImageTask:
             earlier.made_from == made_from
             and earlier.is_intact()
             and (self.objects is None or load_share(self.folder.path, self.stem) is not None)
-            and earlier.model == self._model_identity(earlier.model[0])
         )
-
-    def _model_identity(self, kind: str) -> tuple[str, str]:
-        return kind, self.model_digest or _shipped_digest(kind)
-
-
-@cache
-def _shipped_digest(kind: str) -> str:
-    if kind == _ANY:
-        return " ".join(map(_shipped_digest, ("box", "scribbles", "trimap")))
-    return model_digest(segmentation.Model.default(kind))
