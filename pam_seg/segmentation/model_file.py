@@ -44,7 +44,8 @@ def encode(fields: dict[str, Any]) -> str:
     if fields["variants"]:
         head["variants"] = [_stored_variant(vars(own), predictors) for own in fields["variants"]]
     lines = [json.dumps(own, separators=(",", ":"), allow_nan=False) for own in predictors]
-    head["checksum"] = _checksum(json.loads(json.dumps(head | {"predictors": predictors})))
+    read_back = list(map(json.loads, lines))  # with lists for tuples, and texts for keys
+    head["checksum"] = _checksum(json.loads(json.dumps(head)) | {"predictors": read_back})
     opening = json.dumps(head, indent=2, allow_nan=False).removesuffix("\n}")
     return f'{opening},\n  "predictors": [\n    ' + ",\n    ".join(lines) + "\n  ]\n}\n"
 

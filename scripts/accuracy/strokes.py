@@ -6,7 +6,6 @@ scikit-learn.
 """
 
 import argparse
-import time
 from pathlib import Path
 
 import numpy as np
@@ -18,26 +17,22 @@ from sklearn.ensemble import RandomForestClassifier
 import pam_seg as ps
 from pam_seg.segmentation.objects.overlaps import best_matches
 from pam_seg.segmentation.scoring.metrics import iou
+from scripts.benchmarks.measuring import seconds
 from scripts.training.datasets import read_folder
 from scripts.training.strokes import painted
-
-
-def timed(function, *arguments, **keywords):
-    start = time.process_time()
-    return function(*arguments, **keywords), time.process_time() - start
 
 
 def filters(item):
     return multiscale_basic_features(item.image, channel_axis=-1, workers=1)
 
 
-def trained_forest(items, strokes):
+def train_forest(forest, items, strokes):
     rows = [
         (described[marks], np.full(marks.sum(), label))
         for described, own in zip(map(filters, items), strokes, strict=True)
         for label, marks in zip((1, 0), own, strict=True)
     ]
-    return RandomForestClassifier(random_state=0).fit(*map(np.concatenate, zip(*rows, strict=True)))
+    forest.fit(*map(np.concatenate, zip(*rows, strict=True)))
 
 
 def trained_model(items, strokes):
@@ -96,16 +91,17 @@ def compare(folder, args):
     every = [every[index] for index in rng.permutation(len(every))]
     items, others = every[: args.painted], every[args.painted :][: args.scored]
     strokes = [painted(item.labels, rng) for item in items]
-    model, learning = timed(trained_model, items, strokes)
-    forest, growing = timed(trained_forest, items, strokes)
+    forest = RandomForestClassifier(random_state=0)
+    growing = seconds(train_forest, forest, items, strokes)
+    learning, model = seconds(trained_model, items, strokes), trained_model(items, strokes)
     strokes[-1][1] |= painted(items[-1].labels, rng, count=1)[1]
-    again = timed(trained_model, items, strokes)[1]
-    for name, rows, seconds in (
+    again = seconds(trained_model, items, strokes)
+    for name, rows, spent in (
         ("pam_seg", [our_scores(item, model, args.objects) for item in others], [learning, again]),
         ("forest", [forest_scores(item, forest, args.objects) for item in others], [growing]),
     ):
         means = (f"{key} {np.nanmean([row[key] for row in rows]):.3f}" for key in rows[0])
-        times = " and again in ".join(f"{own:.2f} s" for own in seconds)
+        times = " and again in ".join(f"{own:.2f} s" for own in spent)
         print(f"{folder.name}, {name}: {', '.join(means)}; learned in {times}", flush=True)
 
 
@@ -117,10 +113,8 @@ def main():
     parser.add_argument("--objects", action="store_true", help="score numbered objects too")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    stroke = np.eye(8, dtype=bool)
-    ps.fit(
-        [ps.Example.from_strokes(stroke, foreground=stroke, background=stroke[::-1])]
-    )  # loads it
+    stroke = np.eye(8, dtype=bool)  # a first fit loads the network, which is not to be timed
+    ps.fit([ps.Example.from_strokes(stroke, foreground=stroke, background=stroke[::-1])])
     for folder in args.folders:
         compare(folder, args)
 

@@ -40,7 +40,7 @@ class _Summary(NamedTuple):
     channels: int
     cues: tuple[str, ...]
     classes: tuple[bool, bool]
-    extent: KnownExtent
+    extent: KnownExtent | None  # only without hints can the truth be strokes
 
 
 def _summary(item: tuple[int, ExampleSource]) -> _Summary:
@@ -52,7 +52,8 @@ def _summary(item: tuple[int, ExampleSource]) -> _Summary:
     known = truth[~example.ignore]
     classes = bool(known.any()), not known.all()
     layout = truth.ndim, example.image.shape[-1], tuple(example.cues)
-    return _Summary(name, kind, *layout, classes, KnownExtent.of(example))
+    extent = KnownExtent.of(example) if kind == "automatic" else None
+    return _Summary(name, kind, *layout, classes, extent)
 
 
 def _common_kind(summaries: list[_Summary]) -> Kind:
@@ -137,7 +138,7 @@ def fit(
     kind, first = _common_kind(summaries), summaries[0]
     numbers = {name: n for n, name in enumerate(dict.fromkeys(s.name for s in summaries))}
     images = [numbers[summary.name] for summary in summaries]
-    strokes = kind == "automatic" and are_strokes([summary.extent for summary in summaries])
+    strokes = kind == "automatic" and are_strokes([own.extent for own in summaries if own.extent])
 
     if base is not None:
         start = replace(base.for_kind(kind), variants=())

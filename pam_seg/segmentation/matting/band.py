@@ -7,7 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from pam_seg._util.types import Floats, Mask
-from pam_seg.segmentation.matting.edges import edge_of, joined
+from pam_seg.segmentation.images.morphology import dilated, joined_to
+from pam_seg.segmentation.matting.edges import edge_of
 from pam_seg.segmentation.matting.local_colours import LocalColours
 from pam_seg.segmentation.matting.mixing import Evidence, evidence
 
@@ -76,9 +77,7 @@ class Band:
         near = (nearness > 0) & ~fixed
         doubtful = mask & (doubt > _DOUBTFUL)
         # A wrong part goes on beyond where samples doubt it. The edge itself is always in doubt.
-        doubtful |= ndimage.maximum_filter(
-            doubtful & (depth > _PURE_DEPTH), 2 * int(_FURTHER * reach) + 1
-        )
+        doubtful |= dilated(doubtful & (depth > _PURE_DEPTH), int(_FURTHER * reach))
         doubtful &= near & mask
         trust = np.minimum(depth / _PURE_DEPTH, 1) ** 4 * (depth > 1.5) * ~doubtful
         trust, sides = trust.clip(_LEAST_WEIGHT), np.stack([~mask, mask])
@@ -100,11 +99,11 @@ class Band:
         self.searched, self.doubtful = near, doubtful
         astray = self.look(planes, np.indices(mask.shape), mask, edge).astray & ~edge
         astray &= ndimage.uniform_filter(astray.astype(np.float32), _CROWD) * _CROWD > 1
-        crowded = ndimage.maximum_filter(astray, 2 * _GAP + 1)
+        crowded = dilated(astray, _GAP)
         crowded &= np.count_nonzero(crowded & edge) > _LEAST_SPREAD * np.count_nonzero(edge)
         # Between lattice points, the mask reaches into cells that lie outside it.
-        doubtful |= ndimage.maximum_filter(doubtful, 3) & ~mask
-        self.searched = joined(crowded | doubtful | edge, edge)
+        doubtful |= dilated(doubtful, 1) & ~mask
+        self.searched = joined_to(edge, crowded | doubtful | edge)
         self.doubtful = doubtful & self.searched
 
     def look(self, planes: Floats, places: np.ndarray, mask: Mask, edge: Mask) -> Seen:

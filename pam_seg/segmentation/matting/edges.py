@@ -41,11 +41,3 @@ def is_hard(image: np.ndarray, mask: Mask, scale: Range) -> bool:
         one, three = (np.linalg.norm(d, axis=0) for d in (near - other_near, far - other_far))
         in_one, in_all = in_one + (one * three).sum(), in_all + (three**2).sum()
     return bool(in_one >= _ONE_STEP * in_all)
-
-
-def joined(region: Mask, anchors: Mask) -> Mask:
-    """Return the pieces of `region` that hold one of `anchors`."""
-    pieces, count = ndimage.label(region, np.ones((3, 3)))
-    held = np.zeros(count + 1, bool)
-    held[pieces[anchors & region]] = True
-    return held[pieces]

@@ -9,10 +9,11 @@ from scipy import ndimage
 from pam_seg._util.memory import require_memory
 from pam_seg._util.types import Floats, Mask
 from pam_seg.segmentation.images.colours import range_of, scaled
+from pam_seg.segmentation.images.morphology import dilated, joined_to
 from pam_seg.segmentation.images.windows import bounding_window, embedded, grown
 from pam_seg.segmentation.matting.band import LEAST_REACH, REACH, Band
 from pam_seg.segmentation.matting.closed_form import closed_form
-from pam_seg.segmentation.matting.edges import coverage, edge_of, is_hard, joined
+from pam_seg.segmentation.matting.edges import coverage, edge_of, is_hard
 from pam_seg.segmentation.matting.tiles import tiles
 
 _MOST_CHANNELS = 4
@@ -70,7 +71,7 @@ def _in_window(image: np.ndarray, mask: Mask, probability: np.ndarray, fixed: Ma
             at = np.array(np.meshgrid(rows[window[0]], columns[window[1]], indexing="ij"))
             planes, guess = scaled(image[window], scale), ndimage.uniform_filter(coarse[*at], step)
             alpha[window][core] = _matte(band, at, planes, mask[window], fixed[window], guess)[core]
-    alpha *= joined(alpha > 0, mask)  # Specks that float beside the object are background.
+    alpha *= joined_to(mask, alpha > 0)  # Specks that float beside the object are background.
     return _hardened(alpha, mask, probability) if is_hard(image, mask, scale) else alpha
 
 
@@ -92,7 +93,7 @@ def _on_lattice(
     if band.doubtful.any():
         # A doubtful part goes only if it clearly belongs to the background. Else it would fade.
         gone = band.doubtful & (hard - alpha > _DECISIVE)
-        band.doubtful &= ndimage.maximum_filter(gone, 3)
+        band.doubtful &= dilated(gone, 1)
         alpha = solve(hard * ~gone)
     return band, alpha
 
@@ -103,11 +104,11 @@ def _matte(
     """Return the alpha of pixels that lie at the places `at` (2, height, width) of the lattice."""
     alpha, edge = mask.astype(np.float32), edge_of(mask)
     seen = band.look(planes, at, mask, edge)
-    wide = ndimage.maximum_filter(seen.astray & ~edge, 3) | seen.doubtful
+    wide = dilated(seen.astray & ~edge, 1) | seen.doubtful
     unknown = (edge | wide) & ~fixed
     if not unknown.any():
         return alpha
-    precision, plain = seen.precision[unknown], ~ndimage.maximum_filter(wide & ~edge, 3)[unknown]
+    precision, plain = seen.precision[unknown], ~dilated(wide & ~edge, 1)[unknown]
     colours = np.where((mask & ~edge)[unknown], _COLOURS_INSIDE, _COLOURS)
     colours *= precision / (precision + _HIGH_PRECISION)
     outline = plain * (_LEAST_OUTLINE + _OUTLINE * _LOW_PRECISION / (precision + _LOW_PRECISION))
