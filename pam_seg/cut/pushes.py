@@ -54,9 +54,8 @@ def _push_across(
     q = p + sign * network.strides[k]
     other, spare = load(search.height, q), room(network, k, p, sign)
     amount = where(other < level, min(left, spare), 0)
-    if bits(amount > 0):
-        send(network, k, p, sign, amount)
-        _receive(network, search, q, amount)
+    send(network, k, p, sign, amount)  # even if that is nothing: a branch would be guessed wrong
+    _receive(network, search, q, amount)
     return left - amount, where(spare > amount, min(lowest, other), lowest)
 
 

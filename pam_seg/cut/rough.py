@@ -19,11 +19,12 @@ _COLD = np.array([(8, 8, 3)] * 8)
 _WARM = np.array([(4, 3, 1)] * 2 + [(6, 6, 2)] + [(8, 8, 3)] * 9)
 _SHARED = np.array([(40, 16, 6)])
 _MOST_SHARED = 48
+_SHARED_BY_STRENGTH = 24
 _BITS = 15
 _LARGEST = 2**_BITS - 1
 # Weights over so many times the mean are not worth the others' precision.
 _OUTLIER = 4
-_SAMPLED = 61  # the mean is that of every so many weights
+_SAMPLED = 61  # the mean is that of every so many terms
 
 
 class RoughFlows:
@@ -45,7 +46,10 @@ class RoughFlows:
 
     def share(self, network: Network, scratch: np.ndarray, n_cuts: int) -> None:
         """Relax at length, for `n_cuts` with similar costs to start from. See `give`."""
-        stages = np.concatenate([*[_SHARED] * min(n_cuts, _MOST_SHARED), _COLD])
+        # The stronger the coupling is against the costs, the further their flow has to travel.
+        strength = _typical(network.capacity) / max(_typical(network.excess), 1)
+        count = min(n_cuts, _MOST_SHARED, int(_SHARED_BY_STRENGTH * strength))
+        stages = np.concatenate([*[_SHARED] * count, _COLD])
         self._start = self._relaxed(network, scratch, stages)[:, : len(scratch)].copy()
 
     def give(self, network: Network, scratch: np.ndarray) -> None:
@@ -69,11 +73,16 @@ class RoughFlows:
         return flow
 
 
+def _typical(terms: np.ndarray) -> float:
+    """Return about the mean size of the terms that are neither 0 nor decisive."""
+    some = np.abs(terms.reshape(-1)[::_SAMPLED])
+    some[some > 2**COUPLING_BITS] = 0
+    return float(some.sum(dtype=float) / max(1, np.count_nonzero(some)))
+
+
 def _shift_for(capacity: np.ndarray) -> int:
     """Return how many bits to drop, so that an ordinary pixel's total coupling fits int16."""
-    some = capacity.reshape(-1)[::_SAMPLED]
-    mean = some.sum(dtype=float) / max(1, np.count_nonzero(some))
-    bits = int(_OUTLIER * mean * 2 * len(capacity)).bit_length()
+    bits = int(_OUTLIER * _typical(capacity) * 2 * len(capacity)).bit_length()
     return max(0, min(bits, COUPLING_BITS) - _BITS)
 
 
