@@ -7,7 +7,7 @@ import pytest
 from scipy import ndimage
 
 import pam_seg as ps
-from pam_seg.segmentation.images.grids import Coarsening
+from pam_seg.segmentation.images.grids import Coarsening, at_centres
 from pam_seg.segmentation.noise import staged
 from pam_seg.segmentation.noise.regions import RegionNoise
 
@@ -51,15 +51,15 @@ def test_marks_smaller_than_a_cell_hold(large):
     assert not large.probability[large.energy.background].any()
 
 
-def test_many_small_objects_are_kept_nearly_as_well_as_by_exact_cuts():
+def test_many_small_objects_are_kept_as_well_as_by_exact_cuts():
     rng = np.random.default_rng(0)
     truth = ndimage.distance_transform_edt(rng.random((800, 800)) > 0.0016) <= 5
     given = 0.02 + 0.96 * ndimage.gaussian_filter(truth.astype(float), 0.7)
     result = ps.segment(truth + rng.normal(0, 0.15, truth.shape), probability=given, n_samples=6)
     assert result.staged
     exact = ps.marginals(result.energy, 6, noise=result.noise, rng=0)
-    assert result.probability[truth].mean() > exact[truth].mean() - 0.03
-    assert np.square(result.probability - truth).mean() < np.square(exact - truth).mean() + 0.001
+    assert result.probability[truth].mean() == pytest.approx(exact[truth].mean(), abs=0.015)
+    assert np.square(result.probability - truth).mean() < 1.2 * np.square(exact - truth).mean()
 
 
 def test_an_ordinary_image_is_not_staged(make_scene):
@@ -77,17 +77,21 @@ def random_energy(shape, rng):
 
 @pytest.mark.parametrize("room", [4096, 12])
 @pytest.mark.parametrize("shape", [(19, 23), (1, 40), (40, 1), (7, 6, 9), (5, 9, 1)])
-def test_no_single_pixel_can_improve_on_a_refined_sample(shape, room, monkeypatch):
+def test_no_pixel_on_the_outline_can_improve_on_a_refined_sample(shape, room, monkeypatch):
     monkeypatch.setattr(staged, "_MOST_PENDING", room)
     rng = np.random.default_rng(0)
     energy = random_energy(shape, rng)
     cells = rng.standard_normal([n // 3 + 1 for n in shape], np.float32)
     noise = ndimage.zoom(cells, np.divide(shape, cells.shape), None, 1, "nearest", grid_mode=True)
     perturbed = energy.with_unary(energy.unary - noise, energy.foreground, energy.background)
-    labels = staged._Refiner(energy)(cells)
+    refine = staged._Refiner(energy, ps.minimize(energy), Coarsening(shape, cells.shape))
+    labels = refine(refine.inside ^ (cells > 1.5), cells)
     least = perturbed(labels)
+    neighbours = ndimage.generate_binary_structure(len(shape), 4 - len(shape))
     assert least < np.inf
-    for pixel in np.ndindex(shape):
+    outline = ndimage.morphological_gradient(labels.view(np.uint8), footprint=neighbours) > 0
+    assert outline.sum() > 5
+    for pixel in zip(*np.nonzero(outline), strict=True):
         other = labels.copy()
         other[pixel] ^= True
         assert perturbed(other) > least - 1e-4
@@ -114,3 +118,26 @@ def test_the_cells_keep_the_ratio_of_an_outline_to_an_area():
     block = np.zeros(cells.shape, bool)
     block[1:4, 2:9, 5:8] = True
     assert 8 * cells(block) == pytest.approx(energy(block.repeat(4, 0).repeat(2, 1)), rel=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(90, 120), (24, 30, 36)])
+def test_the_mask_costs_as_much_on_the_cells_as_on_the_pixels(shape):
+    specks = np.random.default_rng(0).random(shape) < 10 / np.prod(shape)
+    balls = ndimage.distance_transform_edt(~specks) < 5
+    energy = ps.GridEnergy(1 - 2.0 * balls, ps.contrast_edges(balls * 1.0, constant=0.2))
+    mask, grid = ps.minimize(energy), Coarsening(shape, tuple(n // 3 for n in shape))
+    cells = staged.coarsened(energy, mask, grid)
+    on_cells = 3 ** len(shape) * cells(at_centres(mask, grid.coarse))
+    assert on_cells == pytest.approx(energy(mask), rel=0.02)
+
+
+@pytest.mark.parametrize("shape", [(50, 61), (30, 33, 37)])
+def test_an_outline_that_the_cells_leave_alone_stays_on_the_weak_edges(shape):
+    """The unary alone would put it two pixels further in, where no single flip leaves it."""
+    depth = np.abs(np.indices(shape) - 15).max(axis=0)
+    unary = np.select([depth < 9, depth < 11], [-3, 0.05], 1).astype(np.float32)
+    energy = ps.GridEnergy(unary, ps.contrast_edges((depth < 11) * 1.0))
+    mask, grid = ps.minimize(energy), Coarsening(shape, tuple(n // 3 for n in shape))
+    refine = staged._Refiner(energy, mask, grid)
+    np.testing.assert_array_equal(mask, depth < 11)
+    np.testing.assert_array_equal(refine(refine.inside, np.zeros(grid.coarse, np.float32)), mask)

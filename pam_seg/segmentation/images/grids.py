@@ -147,10 +147,10 @@ class Coarsening:
     def _cells(self) -> list[NDArray[np.intp]]:
         return list(map(_under_centres, self.fine, self.coarse))
 
-    def cells_of(self, pixels: NDArray[np.intp]) -> NDArray[np.intp]:
-        """Return the flat index of the cell in which each pixel lies, given its own."""
-        places = zip(self._cells(), np.unravel_index(pixels, self.fine), strict=True)
-        return np.ravel_multi_index([cells[along] for cells, along in places], self.coarse)
+    def bounds(self) -> tuple[NDArray[np.intp], ...]:
+        """Return, for each axis, the pixel at which each cell starts, and then the end."""
+        pairs = zip(self._cells(), self.coarse, strict=True)
+        return tuple(cells.searchsorted(np.arange(count + 1)) for cells, count in pairs)
 
     def mean(self, values: NDArray[Any]) -> Floats:
         """Average an array of the fine shape over each cell."""

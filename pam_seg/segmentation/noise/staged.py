@@ -11,8 +11,9 @@ from contextlib import closing
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
-from pam_seg._util.jit import inline, lean_kernel
+from pam_seg._util.jit import frozen, inline, lean_kernel
 from pam_seg._util.memory import affordable_workers
 from pam_seg._util.parallel import ordered_map, worker_count
 from pam_seg._util.progress import Progress, track
@@ -20,7 +21,15 @@ from pam_seg._util.types import Floats, Mask
 from pam_seg.cut import Offset, edge_ends
 from pam_seg.mrf import GridEnergy, iter_samples
 from pam_seg.segmentation.framing import Frame
-from pam_seg.segmentation.images.grids import Coarsening, Steps, interpolate, steps_between
+from pam_seg.segmentation.images.grids import (
+    Coarsening,
+    Steps,
+    as_volume,
+    at_centres,
+    interpolate,
+    steps_between,
+)
+from pam_seg.segmentation.images.morphology import dilated
 from pam_seg.segmentation.noise.regions import RegionNoise
 
 _LEAST_PIXELS_PER_CELL = 3  # with fewer, stages save little
@@ -36,26 +45,56 @@ def staging_grid(frame: Frame) -> Coarsening | None:
 
 
 def coarsened(energy: GridEnergy, mask: Mask, grid: Coarsening) -> GridEnergy:
-    """Return an energy on the cells, per pixel, given the `mask` that minimises it."""
-    edges = {offset: _cell_weights(own, offset, mask, grid) for offset, own in energy.edges.items()}
-    foreground, background = grid.mean(energy.foreground), grid.mean(energy.background)
-    return GridEnergy(
-        grid.mean(energy.unary), edges, foreground=foreground > 0.5, background=background > 0.5
-    )
+    """Return an energy on the cells, per pixel, in which the `mask` costs what it does in `energy`.
 
-
-def _cell_weights(weights: Floats, offset: Offset, mask: Mask, grid: Coarsening) -> Floats:
-    """Return the mean weight in each cell or, where the mask's outline passes, that along it.
-
-    An outline follows weak edges. The plain mean would overprice it, and small objects would go.
+    With plain means, small objects and holes would cost too much, and samples would drop them.
     """
+    inside = at_centres(mask, grid.coarse)
+    edges = {o: _cell_weights(own, o, mask, inside, grid) for o, own in energy.edges.items()}
+    foreground, background = grid.mean(energy.foreground), grid.mean(energy.background)
+    unary = _cell_unary(energy.unary, mask, inside, grid)
+    return GridEnergy(unary, edges, foreground=foreground > 0.5, background=background > 0.5)
+
+
+def _cell_unary(unary: Floats, mask: Mask, inside: Mask, grid: Coarsening) -> Floats:
+    """Return the mean unary in each cell, with a pull towards `inside` along the outline.
+
+    In a cell that the outline splits, the two sides cancel in the mean. What the pixels gain by the
+    split is lost once the outline moves: when the cell changes, or its neighbours across it do.
+    """
+    means = grid.mean(unary)
+    gain = (means * inside - grid.mean(unary * mask)).clip(0)
+    pull = gain + _handed(gain * inside, ~inside) + _handed(gain * ~inside, inside)
+    return means + np.where(inside, -pull, pull)
+
+
+def _cell_weights(
+    weights: Floats, offset: Offset, mask: Mask, inside: Mask, grid: Coarsening
+) -> Floats:
+    """Return the mean weight in each cell or, on the outline, what the pixels' own outline costs.
+
+    That is less, since an outline follows weak edges.
+    """
+    # Of the edges that lie in a row through a cell, an outline crosses only one.
+    width = np.divide(grid.fine, grid.coarse)[np.flatnonzero(offset)].mean()
+    outline, paid = _crossed(inside, offset), grid.mean(weights * _crossed(mask, offset))
+    return np.where(outline, _handed(paid, outline), grid.mean(weights) / np.float32(width))
+
+
+def _crossed(mask: Mask, offset: Offset) -> Mask:
     (here, there), crossed = edge_ends(mask.shape, offset), np.zeros(mask.shape, bool)
     np.not_equal(mask[here], mask[there], out=crossed[here])
-    outline, means = np.flatnonzero(crossed), grid.mean(weights)
-    cells, cell_of_edge = np.unique(grid.cells_of(outline), return_inverse=True)
-    means.put(cells, np.bincount(cell_of_edge, weights.take(outline)) / np.bincount(cell_of_edge))
-    # Of the edges that lie in a row through a cell, an outline crosses only one.
-    return means / np.float32(np.divide(grid.fine, grid.coarse)[np.flatnonzero(offset)].mean())
+    return crossed
+
+
+def _handed(amounts: Floats, takers: Mask) -> Floats:
+    """Share out each cell's amount evenly among the `takers` that it is, or touches."""
+
+    def around(values: Floats) -> Floats:
+        return ndimage.uniform_filter(values, 3, mode="constant")
+
+    shares = amounts / around(takers.astype(np.float32)).clip(3.0**-takers.ndim)
+    return takers * around(shares).clip(0)
 
 
 def staged_samples(
@@ -70,21 +109,24 @@ def staged_samples(
     progress: Progress = None,
 ) -> Generator[Mask, None, None]:
     """Yield a sample in stages for each draw of the noise that `iter_samples` would make."""
-    cells, refine = coarsened(energy, mask, grid), _Refiner(energy)
+    cells, refine = coarsened(energy, mask, grid), _Refiner(energy, mask, grid)
     free, recorder = ~(cells.foreground | cells.background), _Recorder(noise)
     each = _BYTES_PER_PIXEL * energy.unary.size
     workers = affordable_workers(worker_count(workers), each, 0, f"samples of shape {energy.shape}")
     # One worker, so that the noise is recorded in order. The others refine meanwhile.
     cuts = iter_samples(cells, n_samples, noise=recorder, rng=rng, workers=1)
 
-    def lifted(labels: Mask) -> Floats:
-        """Return the cut's noise, moved so that no cell needs its neighbours to keep its label."""
-        drawn = recorder.draws.popleft()
-        least, most = cells.unary + np.float32(_MARGIN), cells.unary - np.float32(_MARGIN)
-        moved = np.where(labels, np.maximum(drawn, least), np.minimum(drawn, most))
-        return np.where(free, moved, drawn)
+    means = grid.mean(energy.unary)
+    least, most = means + np.float32(_MARGIN), means - np.float32(_MARGIN)
 
-    with closing(ordered_map(refine, map(lifted, cuts), workers=workers)) as samples:
+    def lifted(labels: Mask) -> tuple[Mask, Floats]:
+        """Add the cut's noise, moved so that no cell needs its neighbours to keep its label."""
+        drawn = recorder.draws.popleft()
+        moved = np.where(labels, np.maximum(drawn, least), np.minimum(drawn, most))
+        return labels, np.where(free, moved, drawn)
+
+    refined = ordered_map(lambda cut: refine(*cut), map(lifted, cuts), workers=workers)
+    with closing(refined) as samples:
         yield from track(samples, n_samples, "Sampling", progress)
 
 
@@ -102,14 +144,17 @@ class _Recorder:
 
 
 class _Refiner:
-    """Turns noise on the cells into labels that no single pixel can improve on.
+    """Turns a cut of the cells, and its noise, into labels that no pixel on the outline improves.
 
     A *line* is all that shares an index on the first axis. The kernels interpolate between lines
     as they go, so the noise never takes the room of the pixels.
     """
 
-    def __init__(self, energy: GridEnergy) -> None:
+    def __init__(self, energy: GridEnergy, mask: Mask, grid: Coarsening) -> None:
         self.shape, self.foreground = energy.shape, energy.foreground
+        self.mask, self.inside = as_volume(frozen(mask)), at_centres(mask, grid.coarse)
+        self.rim = dilated(self.inside, 1) & dilated(~self.inside, 1)
+        self.bounds = (np.arange(2),) * (3 - mask.ndim) + grid.bounds()
         self.unary = energy.unary.ravel()
         self.free = ~(energy.foreground | energy.background).ravel()
         self.weights = tuple(weights.ravel() for weights in energy.edges.values())
@@ -123,12 +168,15 @@ class _Refiner:
         #: Where the free pixels of each line start and stop.
         self.spans = np.stack(ends, axis=1) * lines.any(axis=1, keepdims=True)
 
-    def __call__(self, noise: Floats) -> Mask:
+    def __call__(self, cut: Mask, noise: Floats) -> Mask:
         lines = interpolate(noise, (len(noise), *self.shape[1:])).reshape(len(noise), -1)
         steps = steps_between(len(noise), self.shape[0])
         labels = self.foreground.copy()
         terms = labels.reshape(-1), self.unary, self.free, self.spans, lines, steps
         _threshold(*terms)
+        # The mask's outline lies on weak edges, which single flips would not find again.
+        unmoved = self.rim & ~dilated(cut != self.inside, 1)
+        _copy_cells(as_volume(frozen(unmoved)), *self.bounds, self.mask, as_volume(labels))
         neighbourhood = self.weights, self.sides, self.offsets, self.strides
         words = np.zeros(lines.shape[1] // 8 + 1, np.uint64)
         scratch = words, words.view(bool), np.empty(_MOST_PENDING, np.intp)
@@ -149,6 +197,26 @@ def _threshold(
         out, cost, allowed, share = labels[own], unary[own], free[own], steps.share[line]
         for k in range(len(out)):
             out[k] |= allowed[k] & (low[k] + share * (high[k] - low[k]) > cost[k])
+
+
+@lean_kernel
+def _copy_cells(
+    cells: Mask,
+    zs: NDArray[np.intp],
+    ys: NDArray[np.intp],
+    xs: NDArray[np.intp],
+    mask: Mask,
+    labels: Mask,
+) -> None:
+    """Give the pixels of some cells the mask's labels, given the cells' bounds on each axis."""
+    for i in range(cells.shape[0]):
+        for j in range(cells.shape[1]):
+            for k in range(cells.shape[2]):
+                if cells[i, j, k]:
+                    for z in range(zs[i], zs[i + 1]):
+                        for y in range(ys[j], ys[j + 1]):
+                            for x in range(xs[k], xs[k + 1]):
+                                labels[z, y, np.uint64(x)] = mask[z, y, np.uint64(x)]
 
 
 @inline
