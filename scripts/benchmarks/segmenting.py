@@ -23,20 +23,21 @@ from scripts.benchmarks.measuring import (
 def against_grabcut(photos: list[Photo]) -> Rows:
     from scripts.benchmarks.grabcut import grabcut  # only this section needs OpenCV
 
-    for megapixels in (0.2, 2.5):
-        resized = [photo.resized(megapixels * 1e6) for photo in photos]
-        for photo in resized:  # loads the network, and the kernels for grey and for colour
-            _from_box(photo, n_samples=2)
-        peer = [seconds(grabcut, photo.image, _outside(photo), True) for photo in resized]
+    for megapixels, boxed in (0.2, True), (0.2, False), (2.5, True):
+        ours, source = (_from_box, "a box") if boxed else (_from_strokes, "strokes")
+        resized, peer = [photo.resized(megapixels * 1e6) for photo in photos], []
+        for photo in resized:
+            ours(photo, n_samples=2)  # loads the network, and the kernels for grey and for colour
+            marks = _outside(photo) if boxed else photo.scribbles
+            peer.append(seconds(grabcut, photo.image, marks, boxed))
         for name, (clock, options) in {
             "the mask alone, one core": (seconds, {"n_samples": 0}),
             "with probabilities, one core": (seconds, {}),
             "with probabilities, all cores": (wall_seconds, {"workers": None}),
         }.items():
-            times = zip(
-                (clock(_from_box, photo, **options) for photo in resized), peer, strict=True
-            )
-            yield versus(f"{megapixels} megapixels, {name}", times, "grabCut's one mask")
+            times = zip((clock(ours, photo, **options) for photo in resized), peer, strict=True)
+            title = f"{megapixels} megapixels from {source}, {name}"
+            yield versus(title, times, "grabCut's one mask")
 
 
 def _outside(photo: Photo) -> np.ndarray:
@@ -47,6 +48,10 @@ def _outside(photo: Photo) -> np.ndarray:
 
 def _from_box(photo: Photo, workers: int | None = 1, **options) -> None:
     ps.segment(photo.image, box=photo.box, channel_axis=-1, workers=workers, **options)
+
+
+def _from_strokes(photo: Photo, workers: int | None = 1, **options) -> None:
+    ps.segment(photo.image, **photo.hints, channel_axis=-1, workers=workers, **options)
 
 
 def growth(photos: list[Photo]) -> Rows:
