@@ -45,7 +45,7 @@ class RoughFlows:
         self._own = threading.local()
 
     def share(self, network: Network, scratch: np.ndarray, n_cuts: int) -> None:
-        """Relax at length, for `n_cuts` with similar costs to start from. See `give`."""
+        """Relax once, for `n_cuts` with similar costs to start from. See `give`."""
         # The stronger the coupling is against the costs, the further their flow has to travel.
         strength = _typical(network.capacity) / max(_typical(network.excess), 1)
         count = min(n_cuts, _MOST_SHARED, int(_SHARED_BY_STRENGTH * strength))

@@ -127,8 +127,7 @@ def match_moments(
         raise ValueError(f"steps and batch_size must be at least 1; got {steps} and {batch_size}")
     if not 0 <= regularization < math.inf:
         raise ValueError(f"regularization must be finite and non-negative; got {regularization}")
-
-    if importance is not None and not all(0 <= count < math.inf for count in importance):
+    if importance is not None and not all(0 <= times < math.inf for times in importance):
         raise ValueError("importance must be finite and non-negative")
 
     first = families[0]

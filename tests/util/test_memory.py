@@ -53,11 +53,11 @@ def test_cuts_and_stacks_of_samples_are_refused_before_they_start(one_gigabyte):
         ps.sample(ps.GridEnergy(np.zeros((100, 100)), {}), 10**6)
 
 
-def test_marginals_take_less_than_110_bytes_a_pixel_however_many_samples():
+def test_marginals_take_less_than_85_bytes_a_pixel_however_many_samples():
     energy = ps.GridEnergy(np.ones((256, 256)), dict.fromkeys(neighbour_offsets(2), 1.0))
     ps.marginals(energy, 2)
     tracemalloc.start()
     ps.marginals(energy, 100, workers=1)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < 110 * energy.unary.size
+    assert peak < 85 * energy.unary.size
