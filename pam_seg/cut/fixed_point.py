@@ -31,7 +31,9 @@ class _Units(NamedTuple):
 
 
 def held_costs(unary: Floats, foreground: Mask, background: Mask) -> Floats:
-    """Return a copy of `unary` that is infinite wherever a label is held."""
+    """Return `unary`, or a copy of it that is infinite wherever a label is held."""
+    if not (foreground.any() or background.any()):
+        return unary
     costs = unary.copy()
     np.copyto(costs, -np.inf, where=foreground)
     np.copyto(costs, np.inf, where=background)
@@ -123,8 +125,8 @@ def _write_costs(
             cost -= shift if abs(cost) < np.inf else 0.0
             size = abs(cost) * units.scale
             absent += cost == 0
-            undecided += size < units.decisive
-            faint += size < FAINT
+            undecided += int(size < units.decisive)
+            faint += int(size < FAINT)
             faulty += size != size
             out[k] = math.copysign(_size_in(units, cost), cost)
     return undecided - absent, faint - absent, faulty

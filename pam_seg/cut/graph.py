@@ -88,7 +88,7 @@ class GraphSolver:
         """Return a rough flow, and the costs in its units."""
         costs = np.zeros(len(self._unary), np.int64)
         rows = None if noise is None else packed(noise)[None]
-        write_costs(self._unary[None], rows, sign, self._scale, costs[None])
+        write_costs(packed(self._unary)[None], rows, sign, self._scale, costs[None])
         numbers = self._start.copy()
         room, excess = np.split(numbers, [self._pairs.size])
         excess += costs

@@ -43,7 +43,7 @@ def moment_gap(
     pixels = np.nonzero(differs)
     sign = np.where(truth[pixels], 1.0, -1.0)
     blocks = [
-        (family.unary_features[:, *pixels] * sign, regions[pixels]),
+        (_gather(family.unary_features, pixels) * sign, regions[pixels]),
         _edge_changes(family, regions, truth, sample),
     ]
 
@@ -65,6 +65,10 @@ def moment_gap(
     return MomentGap(changes.sum(axis=1), curvature, squares, counts, noise_size)
 
 
+def _gather(features: np.ndarray, positions: tuple) -> np.ndarray:
+    return features[:, *positions]
+
+
 def _edge_changes(
     family: LinearFamily, regions: np.ndarray, truth: Mask, sample: Mask
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -75,6 +79,6 @@ def _edge_changes(
         changed = differs[here] != differs[there]
         edges = np.unravel_index(np.flatnonzero(changed), changed.shape)
         sign = np.where(truth[here][edges] != truth[there][edges], 1.0, -1.0)
-        rows.append(features[:, *edges] * sign)
+        rows.append(_gather(features, edges) * sign)
         owners.append(regions[here][edges] + regions[there][edges])  # one of the two is 0
     return np.concatenate(rows, axis=1), np.concatenate(owners)

@@ -189,5 +189,5 @@ def regridded(values: Floats, shape: tuple[int, ...]) -> Floats:
 def at_centres(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     """Return the entries of an array that lie under the centres of another grid's cells."""
     for axis, length in enumerate(shape):
-        values = values[*(slice(None),) * axis, _under_centres(length, values.shape[axis])]
+        values = values[(slice(None),) * axis + (_under_centres(length, values.shape[axis]),)]
     return np.ascontiguousarray(values)

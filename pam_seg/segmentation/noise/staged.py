@@ -115,12 +115,11 @@ def staged_samples(
     workers = affordable_workers(worker_count(workers), each, 0, f"samples of shape {energy.shape}")
     # One worker, so that the noise is recorded in order. The others refine meanwhile.
     cuts = iter_samples(cells, n_samples, noise=recorder, rng=rng, workers=1)
-
     means = grid.mean(energy.unary)
     least, most = means + np.float32(_MARGIN), means - np.float32(_MARGIN)
 
     def lifted(labels: Mask) -> tuple[Mask, Floats]:
-        """Add the cut's noise, moved so that no cell needs its neighbours to keep its label."""
+        """Return a cut with its noise, moved so that no cell's label needs its neighbours."""
         drawn = recorder.draws.popleft()
         moved = np.where(labels, np.maximum(drawn, least), np.minimum(drawn, most))
         return labels, np.where(free, moved, drawn)

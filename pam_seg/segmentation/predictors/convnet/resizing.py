@@ -1,4 +1,4 @@
-"""Resize planes as Pillow does, on whose crops the network was trained, in a fifth of the time."""
+"""Resize planes as Pillow does, on whose crops the network was trained, but faster."""
 
 import math
 from functools import lru_cache
@@ -28,7 +28,8 @@ def _taps(length: int, side: int, hamming: bool) -> tuple[NDArray[np.intp], Floa
     away = np.abs(rows + 0.5 - centres) / reach
     weights = np.sinc(away) * (0.54 + 0.46 * np.cos(np.pi * away)) if hamming else 1 - away
     weights *= (away < 1) & (rows < length)
-    return rows.clip(0, length - 1), np.float32(weights / weights.sum(axis=1, keepdims=True))
+    weights /= weights.sum(axis=1, keepdims=True)
+    return rows.clip(0, length - 1), weights.astype(np.float32)
 
 
 @kernel
