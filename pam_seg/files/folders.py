@@ -26,6 +26,12 @@ def list_images(folder: Path) -> list[Path]:
     )
 
 
+def shares_stem(image: Path) -> bool:
+    """Tell whether another image in the same folder has this one's stem, in any letter case."""
+    stems = [fold(image_stem(other)) for other in list_images(image.parent)]
+    return stems.count(fold(image_stem(image))) > 1
+
+
 def real(path: Path) -> Path:
     """Return a path without links. Unlike `resolve`, this leaves a loop for its reader to name."""
     return Path(os.path.realpath(path))
@@ -47,7 +53,11 @@ class ByName(Generic[T]):
     def find(self, name: str) -> list[T]:
         """Return every value of that name."""
         entries = self._entries.get(fold(name), [])
-        return [v for spelled, v in entries if spelled == name] or [v for _, v in entries]
+        return [v for spelled, v in entries if spelled == name] or self.in_any_case(name)
+
+    def in_any_case(self, name: str) -> list[T]:
+        """Return every value of that name, even if some are spelled just so."""
+        return [value for _, value in self._entries.get(fold(name), [])]
 
 
 class PairedFolder:

@@ -55,6 +55,7 @@ def write(name, text):
             "a.png,60,30,dog,4,2,24,12\na.png,60,30,cat,30,15,37,30",
         ),
         ("coco.json", json.dumps(COCO)),
+        ("coco.json", json.dumps(COCO).replace('"image_id": 9', '"image_id": 9.0')),
         ("voc/a.xml", VOC),
         ("a.xml", VOC),
         ("yolo/a.txt", YOLO),
@@ -87,6 +88,8 @@ def test_every_format_gives_the_same_boxes_and_classes(name, text):
         ("v/a.xml", VOC.replace("31", ""), "its object 'cat'"),
         ("t.csv", "frame,x0,y0,x1,y1\n1,4,2,24,12\n2,4,2,24,12", "no column 'name'"),
         ("t.csv", "name,x0,y0,x1,y1\nday1/a,4,2,24,12\nday2/a,1,1,5,5", "either may be a.png"),
+        ("t.csv", "name,x0,y0,x1,y1\na,4,2,24,12\nA,1,1,5,5", "names both 'A' and 'a'"),
+        ("t.csv", "name,x0,y0,x1,y1\na,4,2,24,12\na.png,1,1,5,5", "names both 'a' and 'a.png'"),
     ],
 )
 def test_faults_are_named(name, text, words):
@@ -112,6 +115,18 @@ def test_namesakes_are_told_apart_by_their_folders():
     table = write("t.csv", "path,x0,y0,x1,y1\nC:\\day1\\a.png,4,2,24,12\nC:\\day2\\a.png,1,1,5,5")
     Path("day1").mkdir()
     assert Inputs(boxes=table).read(Path("a.png").rename("day1/a.png"))[1].box == BOXES[0]
+
+
+def test_a_row_that_can_be_a_neighbours_is_left_to_it():
+    Image.open("a.png").save("a.jpg")
+    inputs = Inputs(boxes=write("t.csv", "name,x0,y0,x1,y1\na.png,4,2,24,12\na,30,15,37,30"))
+    assert inputs.read("a.png")[1].box == BOXES[0]
+
+
+def test_ids_are_whole_numbers_unless_their_spelling_matters():
+    table = write("t.csv", "id,x,y\n3.0,1,1\n007,2,2\n1.10,3,3\n,4,4")
+    listing = Inputs(points=table).for_image(Path("a.png")).listings["points"]
+    assert [each.id for each in listing.annotations] == [3, "007", "1.10", None]
 
 
 def test_points_and_clicks_are_x_then_y():

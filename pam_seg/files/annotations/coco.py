@@ -14,6 +14,11 @@ from pam_seg.files.images import naming
 _PARSED_BYTES = 8  # for each byte of JSON
 
 
+def _number(text: str) -> float:
+    """Read 9.0 as 9: an id that has been through a data frame must still match."""
+    return int(value) if (value := float(text)).is_integer() else value
+
+
 class CocoFile:
     """A file of "images", "annotations" and "categories". Crowds are left out."""
 
@@ -25,7 +30,7 @@ class CocoFile:
         self._entries: dict[Any, list[dict[str, Any]]] = defaultdict(list)
         with naming(path):
             try:
-                self._load(json.loads(path.read_bytes()))
+                self._load(json.loads(path.read_bytes(), parse_float=_number))
             except json.JSONDecodeError as error:
                 raise ValueError(f"it is not valid JSON: {error}") from None
             except KeyError as error:
@@ -41,7 +46,8 @@ class CocoFile:
         if len({image["id"] for image in self._images}) < len(self._images):
             raise ValueError("two of its images have the same id")
         self._names = ImageNames((image["file_name"] for image in self._images), self._path)
-        self._classes = {int(c["id"]): str(c["name"]) for c in content.get("categories") or ()}
+        categories = content.get("categories") or ()
+        self._classes = {int(c["id"]): str(c.get("name") or c["id"]) for c in categories}
         for entry in content["annotations"]:
             if (number := entry.get("category_id")) is not None:
                 self._classes.setdefault(int(number), str(number))

@@ -6,7 +6,7 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
-from pam_seg.files.folders import ByName, fold, image_stem
+from pam_seg.files.folders import ByName, fold, image_stem, shares_stem
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,13 @@ class ImageNames:
         rows = self._by_name.find(image.name) or self._by_stem.find(stem)
         if not rows and stem.isdecimal():  # Spreadsheets drop leading zeros.
             rows = self._by_name.find(str(int(stem)))
+        # Rows that spell its name otherwise must not be lost, unless they can be a neighbour's.
+        alike = {row for name in (image.name, stem) for row in self._by_name.in_any_case(name)}
+        if alike - {*rows} and not shares_stem(image):
+            rows = sorted({*rows, *alike})
         fits = {path: _shared_folders(path, image) for path in {self._paths[row] for row in rows}}
         best = sorted(path for path, fit in fits.items() if fit == max(fits.values()))
-        if len({fold(str(path)) for path in best}) > 1:
+        if len({(fold(str(path.parent)), path.name) for path in best}) > 1:
             raise ValueError(
                 f"{self._source} names both {str(best[0])!r} and {str(best[1])!r}, and either "
                 f"may be {image.name}; give each image one name"

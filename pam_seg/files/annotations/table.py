@@ -76,7 +76,8 @@ def _first(table: Table, columns: Sequence[str]) -> str | None:
 
 
 def _as_id(cell: str) -> int | str | None:
-    return int(cell) if cell.isdecimal() and str(int(cell)) == cell else cell or None
+    whole = cell.removesuffix(".0")  # as pandas writes a column that has gaps
+    return int(whole) if whole.isdecimal() and str(int(whole)) == whole else cell or None
 
 
 def _points(table: Table) -> np.ndarray:

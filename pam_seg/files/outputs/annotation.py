@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pam_seg import segmentation
 from pam_seg.files.annotations.listing import Listing
-from pam_seg.files.folders import fold, image_stem, list_images, real
+from pam_seg.files.folders import image_stem, real, shares_stem
 from pam_seg.files.hints.inputs import Inputs
 from pam_seg.files.hints.saved import hints_writer, read_saved_markup
 from pam_seg.files.images import ImageFile
@@ -122,9 +122,7 @@ class AnnotationFiles:
 
 def _own_stem(image: Path) -> str:
     """Return the image's stem, with its extension if a neighbour has the same stem."""
-    stems = [fold(image_stem(other)) for other in list_images(image.parent)]
-    is_shared = stems.count(fold(image_stem(image))) > 1
-    return image.name.replace(".", "_") if is_shared else image_stem(image)
+    return image.name.replace(".", "_") if shares_stem(image) else image_stem(image)
 
 
 def _hints_paths(folder: Path, stem: str, image: ImageFile, with_map: bool) -> tuple[Path, Path]:
