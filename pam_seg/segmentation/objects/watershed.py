@@ -23,9 +23,8 @@ def parted(depth: Floats) -> NDArray[np.int32]:
     heights = np.empty(np.count_nonzero(flat) + 1, np.float32)  # untouched pages cost nothing
     count = _climb(flat, around, basins, heights)
     first, second, waists = _passes(basins, flat, around[around > 0])
-    numbers = np.zeros(count + 1, np.int32)
-    _join(first, second, waists, heights, np.arange(count + 1), numbers)
-    return numbers.take(basins.reshape(padded.shape)[(slice(1, -1),) * depth.ndim])
+    _renumber(basins, _joined(first, second, waists, heights[: count + 1]))
+    return basins.reshape(padded.shape)[(slice(1, -1),) * depth.ndim].copy()
 
 
 @kernel
@@ -65,15 +64,11 @@ def _passes(
 
 
 @kernel
-def _join(
-    first: NDArray[np.int32],
-    second: NDArray[np.int32],
-    waists: Floats,
-    heights: Floats,
-    leaders: NDArray[np.intp],
-    numbers: NDArray[np.int32],
-) -> None:
-    """Join basins across each wide pass, and fill in the `numbers` of the groups that result."""
+def _joined(
+    first: NDArray[np.int32], second: NDArray[np.int32], waists: Floats, heights: Floats
+) -> NDArray[np.int32]:
+    """Join basins across each wide pass, and return the number of each one's group."""
+    leaders = np.arange(len(heights))
 
     def root(basin: int) -> int:
         while leaders[basin] != basin:
@@ -87,10 +82,18 @@ def _join(
             lesser, greater = greater, lesser
         if waists[index] > min(_WAIST * heights[lesser], heights[lesser] - _DIP):
             leaders[lesser] = greater
-    count = 0
+    count, numbers = 0, np.zeros(len(heights), np.int32)
     for basin in range(1, len(numbers)):
         group = root(basin)
         if not numbers[group]:
             count += 1
             numbers[group] = count
         numbers[basin] = numbers[group]
+    return numbers
+
+
+@kernel
+def _renumber(basins: NDArray[np.int32], numbers: NDArray[np.int32]) -> None:
+    """Do in place what `take` would do through a copy in 64 bits."""
+    for at in range(len(basins)):
+        basins[at] = numbers[basins[at]]
