@@ -35,8 +35,8 @@ def learn(
         Path | None,
         Option(
             metavar="FILE",
-            help="Keep this model's networks, and learn only weights and noise. "
-            "The shipped ones are scribbles, box, trimap and probability.",
+            help="Keep this model's predictors, and learn only weights and noise. "
+            "The shipped ones are scribbles, box, trimap, probability and sam.",
         ),
     ] = None,
     foreground_value: options.ForegroundValue = None,

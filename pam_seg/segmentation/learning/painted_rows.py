@@ -16,6 +16,8 @@ from pam_seg.segmentation.images.windows import embedded, shape_of, whole
 from pam_seg.segmentation.predictors.classifier.strokes.sections import (
     Description,
     Planes,
+    Section,
+    map_sections,
     sections,
 )
 
@@ -64,10 +66,11 @@ class PaintedRows:
 
 def painted_rows(example: Example, scale: Range, most: float) -> list[PaintedRows]:
     """Return the rows of each painted section of an example: about `most` of a class in all."""
-    image, found = example.checked, []
+    image = example.checked
     every = sections(image, whole(image.shape))
     painted = [own for own in every if not example.ignore[own.plane][own.core].all()]
-    for number, section in enumerate(painted):
+
+    def rows_of(section: Section) -> PaintedRows:
         planes = Planes.of(image, section, scale)
         truth, unknown = (
             own[section.plane][section.core] for own in (example.truth, example.ignore)
@@ -78,8 +81,10 @@ def painted_rows(example: Example, scale: Range, most: float) -> list[PaintedRow
         kinds = embedded(kinds, section.inner, shape_of(section.wide), fill=-1)
         key = digest_of(*planes)
         rows = _kept_rows.get(key + digest_of(kinds), partial(_rows_of, planes, key, kinds))
-        found.append(rows.thinned(max(most / len(painted), 8), np.random.default_rng(number)))
-    return found
+        rng = np.random.default_rng(painted.index(section))
+        return rows.thinned(max(most / len(painted), 8), rng)
+
+    return map_sections(rows_of, painted)
 
 
 def _rows_of(planes: Planes, key: bytes, kinds: NDArray[np.int8]) -> PaintedRows:

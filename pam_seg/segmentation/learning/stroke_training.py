@@ -9,6 +9,8 @@ import numpy as np
 from scipy import linalg
 
 from pam_seg._util.blas import single_threaded
+from pam_seg._util.parallel import worker_count
+from pam_seg._util.spare_cores import lent
 from pam_seg._util.types import Floats
 from pam_seg.segmentation.example import ExampleSource, load_example
 from pam_seg.segmentation.learning.classifier_training import surveyed_exposure
@@ -52,16 +54,20 @@ def train_stroke_classifier(
 ) -> StrokeClassifier:
     """Train a classifier on examples of which only strokes are known."""
     exposure = surveyed_exposure(sources, pool)
-    rows_of = partial(_rows_of, exposure, 3 * _ROWS / len(sources))
+    spare = 1 if pool.executor else max(worker_count(pool.workers) // len(sources), 1)
+    rows_of = partial(_rows_of, exposure, 3 * _ROWS / len(sources), spare)
     parts = [rows for own in pool.map(rows_of, sources, "Describing the strokes") for rows in own]
     rows = PaintedRows.joined(parts).thinned(_ROWS, rng)
     return StrokeClassifier(exposure, _regression(rows, rng))
 
 
 @single_threaded()
-def _rows_of(exposure: Exposure, most: float, source: ExampleSource) -> list[PaintedRows]:
+def _rows_of(
+    exposure: Exposure, most: float, workers: int, source: ExampleSource
+) -> list[PaintedRows]:
     example = load_example(source)
-    return painted_rows(example, exposure.scale_for(Survey.of(example.checked)), most)
+    with lent(workers):
+        return painted_rows(example, exposure.scale_for(Survey.of(example.checked)), most)
 
 
 @single_threaded()

@@ -8,6 +8,7 @@ import pam_seg as ps
 from pam_seg._util.recent import Recent
 from pam_seg.segmentation.learning import painted_rows, stroke_training
 from pam_seg.segmentation.learning.sparseness import KnownExtent, are_strokes
+from pam_seg.segmentation.predictors.classifier import tiling
 from pam_seg.segmentation.predictors.classifier.strokes import sections
 from pam_seg.segmentation.predictors.classifier.strokes.backbone import FeatureMap
 from pam_seg.segmentation.scoring.metrics import iou
@@ -66,6 +67,14 @@ def test_sections_leave_no_seams_on_any_workers(model, monkeypatch):
     for workers in 1, 3:
         again = ps.segment(image, model=model, n_samples=0, workers=workers).energy.unary
         np.testing.assert_array_equal(again, tiled)
+
+
+def test_the_sections_of_one_image_teach_the_same_on_any_workers(monkeypatch):
+    monkeypatch.setattr(sections, "SIDE", 64)
+    example = painted(*field(4, (40, 190)))
+    alone = ps.fit([example], workers=1)
+    monkeypatch.setattr(tiling, "affordable_workers", lambda *_: 2)
+    assert ps.fit([example], workers=3).to_json() == alone.to_json()
 
 
 def test_strokes_on_two_slices_teach_a_volume_whichever_axis_is_coarse():

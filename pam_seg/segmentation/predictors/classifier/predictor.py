@@ -16,7 +16,7 @@ from pam_seg.segmentation.predictors.base import Prediction, register_predictor
 from pam_seg.segmentation.predictors.classifier.corrections import STROKE_WEIGHT, Correctable
 from pam_seg.segmentation.predictors.classifier.exposure import Exposure, Survey
 from pam_seg.segmentation.predictors.classifier.features import TILE, pixel_features, with_halo
-from pam_seg.segmentation.predictors.classifier.tiling import for_each_tile
+from pam_seg.segmentation.predictors.classifier.tiling import map_tiles
 from pam_seg.segmentation.predictors.perceptrons import Chain, Ensemble
 
 _BYTES_A_VALUE = 300  # of a tile: its features at all scales, before and after they are stacked
@@ -34,7 +34,7 @@ def _stage_logit(
         values = stage(pixel_features(planes, previous, spacing, tile))
         logit[tile] = values.clip(-9, 9).reshape(logit[tile].shape)
 
-    for_each_tile(fill, tiles, _BYTES_A_VALUE * (len(planes) + 1) * logit[tiles[0]].size)
+    map_tiles(fill, tiles, _BYTES_A_VALUE * (len(planes) + 1) * logit[tiles[0]].size)
     return logit
 
 

@@ -1,6 +1,5 @@
 """The stroke classifier as a member of the panel."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,7 +8,6 @@ from scipy import ndimage
 
 from pam_seg._util.types import Floats
 from pam_seg.segmentation.framing import Frame
-from pam_seg.segmentation.images.windows import shape_of
 from pam_seg.segmentation.predictors.base import register_predictor
 from pam_seg.segmentation.predictors.classifier.corrections import Correctable
 from pam_seg.segmentation.predictors.classifier.exposure import Exposure, Survey
@@ -20,12 +18,11 @@ from pam_seg.segmentation.predictors.classifier.strokes.sections import (
     Planes,
     Section,
     across,
+    map_sections,
     sections,
 )
-from pam_seg.segmentation.predictors.classifier.tiling import for_each_tile
 
 _ACROSS = 1.2  # how far the log-odds is smoothed across slices, in pixels of the slice
-_BYTES_A_PIXEL = 500  # of a section
 
 
 @register_predictor
@@ -50,9 +47,7 @@ class StrokeClassifier(Correctable):
             found = refined(scores, planes.channels)
             logit[section.plane][section.core] = found[section.inner]
 
-        every = list(sections(image, window))
-        largest = max(math.prod(shape_of(section.wide)) for section in every)
-        for_each_tile(fill, every, _BYTES_A_PIXEL * largest)
+        map_sections(fill, list(sections(image, window)))
         if len(image.shape) == 2:
             return logit[window].copy()
         axis = across(image)

@@ -5,9 +5,9 @@ A volume is taken slice by slice, each with the smoothed slices around it as fur
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,15 +15,19 @@ from numpy.typing import NDArray
 from pam_seg._util.types import Box, Floats
 from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.images.colours import Range, scaled
-from pam_seg.segmentation.images.windows import grown, intersection, whole, within
+from pam_seg.segmentation.images.windows import grown, intersection, shape_of, whole, within
 from pam_seg.segmentation.predictors.classifier.features import describe
 from pam_seg.segmentation.predictors.classifier.strokes import backbone
+from pam_seg.segmentation.predictors.classifier.tiling import map_tiles
+
+R = TypeVar("R")
 
 SIDE = 768
 _HALO = 96  # beyond this a pixel hardly sways the features
 _SCALES = 3  # of the filters; the network sees what is wider
 _FILTERED = 4  # more channels than this are filtered in groups
 _DEPTH = 2.0  # of the smoothing across slices, in pixels of the slice
+_BYTES_A_PIXEL = 500  # of describing and scoring a section
 
 
 class Section(NamedTuple):
@@ -55,6 +59,12 @@ def sections(image: CheckedImage, window: Box) -> Iterator[Section]:
         shape, window = shape[:axis] + shape[axis + 1 :], window[:axis] + window[axis + 1 :]
     for plane, tile in itertools.product(planes, itertools.product(*map(_parts, window))):
         yield Section(plane, intersection(tile, window), grown(tile, _HALO, shape))
+
+
+def map_sections(work: Callable[[Section], R], chosen: Sequence[Section]) -> list[R]:
+    """Return `work(section)` for each, side by side where threads have been lent."""
+    largest = max((math.prod(shape_of(section.wide)) for section in chosen), default=0)
+    return map_tiles(work, chosen, _BYTES_A_PIXEL * largest)
 
 
 def _parts(side: slice) -> list[slice]:
