@@ -5,6 +5,7 @@ import math
 import operator
 from collections.abc import Callable, Generator
 from contextlib import closing
+from functools import partial
 from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -24,6 +25,7 @@ Noise: TypeAlias = NoiseLaw | Sampler | None
 _SAMPLING_BYTES = 24
 # On smaller energies, more threads would mostly wait for the interpreter's lock.
 _PIXELS_PER_WORKER = 5000
+_STRATA = 64
 
 
 class LogPartition(NamedTuple):
@@ -61,6 +63,8 @@ def iter_samples(
         logistic noise. A callable ``(rng, shape) -> array`` gives the noise itself, once a sample
         and perhaps on several threads. A law, or a callable with ``symmetric = True``, is drawn
         once for two samples: the second takes the noise negated, which lowers a mean's variance.
+        A callable with ``stratified = True`` is also given ``place=``, a number from 0 to 1 that it
+        may use in place of a uniform draw. The places of any first samples are evenly spread.
     rng : int, Generator or None
     workers : int, optional
         The number of threads: by default as many cores as help. Fewer run if memory is short.
@@ -178,6 +182,7 @@ def _draws(
 ) -> Generator[T, None, None]:
     """Check the arguments now; later, yield ``measure(labels, noise as drawn)`` for each sample."""
     sampler, signs = signed_sampler(noise)
+    stratified = getattr(noise, "stratified", False)
     entropy = np.random.default_rng(rng).integers(2**32, size=4).tolist()
     firsts = range(0, n_samples, len(signs))
     if workers is None:
@@ -190,13 +195,19 @@ def _draws(
             return [measure(solver.solve(drawn, s), drawn) for s in signs[: n_samples - first]]
 
         stream = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=(first,)))
-        return perturb_and_minimize(oracle, sampler, stream, energy.shape)
+        own = partial(sampler, place=_place(first, entropy[0])) if stratified else sampler
+        return perturb_and_minimize(oracle, own, stream, energy.shape)
 
     def results() -> Generator[T, None, None]:
         with closing(ordered_map(draw, firsts, workers=workers)) as groups:
             yield from track(itertools.chain.from_iterable(groups), n_samples, "Sampling", progress)
 
     return results()
+
+
+def _place(index: int, turn: int) -> float:
+    """Return van der Corput's sequence, turned so that it starts in the middle of any stratum."""
+    return (int(f"{index:052b}"[::-1], 2) / 2**52 + (turn % _STRATA + 0.5) / _STRATA) % 1
 
 
 def signed_sampler(noise: Noise) -> tuple[Sampler, tuple[int, ...]]:

@@ -1,6 +1,6 @@
 """Learn the noise from held-out errors: how large it is at each place, and how much is shared."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,13 +11,16 @@ from pam_seg._util.types import Floats
 from pam_seg.mrf import GridEnergy, Noise, iter_samples, minimize
 from pam_seg.segmentation.intervals import interval_loss
 from pam_seg.segmentation.learning.cases import CalibrationCase
+from pam_seg.segmentation.noise.extents import size_changes
 from pam_seg.segmentation.noise.models import LOG_GAINS, SHARED, SLOPES, NoiseModel
+from pam_seg.segmentation.noise.regions import UNIT_LOGISTIC
+from pam_seg.segmentation.noise.resizing import Resizing
 from pam_seg.segmentation.noise.situation import OF_CASE
 
 _CELLS = 1200  # of each case
-_DRAWS = 32
+_DRAWS = 24
+_PLACES = 100
 _STEEPNESS = 1.7  # of the logistic curve that is nearest to the chance of a unit noise
-_LOGISTIC_DEVIATION = np.pi / np.sqrt(3)
 _LEAST_CHANCE = 0.003  # so that a few hopeless pixels do not decide
 _LEVELS = (0.95, 0.8)  # the second has misses enough to learn from in few cases
 _STEPS = np.linspace(-1.75, 1.75, 11)  # in the logarithm of a shared component
@@ -44,6 +47,8 @@ class Probe:
 
     case: CalibrationCase
     energy: GridEnergy
+    #: The number of scored cells in the mask.
+    size: int
     cells: np.ndarray
     weight: Floats
     logit: Floats
@@ -60,7 +65,8 @@ class Probe:
         doubt = (np.exp(-np.abs(odds) / 2) + 0.03 + (mask != case.truth.ravel())) * free
         chance = np.minimum(doubt * _CELLS / max(doubt.sum(), 1e-9), 1)
         cells = np.flatnonzero(np.random.default_rng(seed).random(len(chance)) < chance)
-        return cls(case, energy, cells, 1 / chance[cells], odds[cells], case.truth.take(cells))
+        size = np.count_nonzero(mask & ~case.ignore.ravel())
+        return cls(case, energy, size, cells, 1 / chance[cells], odds[cells], case.truth.take(cells))
 
     def at_cells(self, maps: Floats) -> Floats:
         """Return maps (n, *grid) at the cells, as (n, cells)."""
@@ -97,12 +103,11 @@ def _fields_variance(noise: NoiseModel, probe: Probe) -> float:
 
 def _resizing_variance(noise: NoiseModel, probe: Probe) -> Floats:
     """Return the variance that the resizing amounts to, on the side that could flip each cell."""
-    resizing = noise.in_situation(
-        probe.case.situation, probe.energy.unary, probe.case.places
-    ).resizing
-    if resizing is None:
+    situation = probe.case.situation
+    if not any(ends := noise.size_ends(situation)):
         return np.zeros(len(probe.cells))
-    changes = resizing.changes(np.array([-1, 1]) * _LOGISTIC_DEVIATION)
+    resizing = Resizing.of(situation.outline, probe.energy.unary, situation.hints)
+    changes = size_changes(expit(np.array([-1, 1]) / UNIT_LOGISTIC), *ends)
     inward, outward = (resizing.term(change).take(probe.cells) for change in changes)
     return np.square(np.where(probe.logit > 0, inward, outward))
 
@@ -112,7 +117,7 @@ def with_fitted_gains(noise: NoiseModel, centre: NoiseModel, probes: list[Probe]
     columns = []
     for probe in probes:
         situation, count = probe.case.situation, len(probe.cells)
-        logits, shares = probe.rivals(), noise.shares(situation)[1:]
+        logits, shares = probe.rivals(), np.array(situation.shares[1:])
         variance = _fields_variance(noise, probe) + noise.shared_scale("image", situation) ** 2
         columns.append(
             np.vstack(
@@ -179,25 +184,28 @@ def interval_losses(noise: NoiseModel, job: tuple[Probe, int]) -> Floats:
         masks = iter_samples(probe.energy, count, noise=of, rng=seed, workers=1)
         return np.log([np.count_nonzero(mask & known) + floor for mask in masks])
 
-    def changes(terms: Iterable[Floats]) -> Floats:
-        """Return the change in size from the middle term of a ladder."""
-        rungs = iter(terms)
-        found = sizes(len(_LADDER), lambda *_: next(rungs))
-        return found - found[len(found) // 2]
+    def exact(terms: list[Floats]) -> Floats:
+        each = iter(terms)
+        return sizes(len(terms), lambda *_: next(each))
 
-    draws = logit((np.arange(_DRAWS) + 0.5) / _DRAWS)
-    if (resizing := drawn.resizing) is None:
+    places = (np.arange(_PLACES) + 0.5) / _PLACES
+    if (extents := drawn.extents) is None:
         rest = sizes(_DRAWS, replace(drawn, scales=drawn.scales | {"image": 0.0}))
         ladder = 4 * _LADDER * drawn.scales["local"]
-        found = changes(np.asarray(drawn.gain * np.float32(rung)) for rung in ladder)
-        amounts = [np.outer(np.exp(_STEPS), draws * drawn.scales["image"] / _LOGISTIC_DEVIATION)]
+        found = exact([np.asarray(drawn.gain * np.float32(rung)) for rung in ladder])
+        amounts = np.outer(np.exp(_STEPS), logit(places) * UNIT_LOGISTIC * drawn.scales["image"])
+        shared, unmoved = np.interp([amounts], ladder, found), found[len(found) // 2]
     else:
-        rest, ladder = sizes(_DRAWS, replace(drawn, resizing=None)), _LADDER
-        found = changes(map(resizing.term, ladder))
-        own = resizing.changes(draws)
-        amounts = [own * np.exp(np.outer(_STEPS, side)) for side in (own < 0, own > 0)]
-    totals = np.add.outer(np.interp(amounts, ladder, found), rest)
-    totals = totals.reshape(len(amounts), len(_STEPS), -1)
+        rest, unmoved = sizes(_DRAWS, replace(drawn, extents=None)), np.log(probe.size + floor)
+        readings, own = extents.at(places)
+        amounts = np.array([own * np.exp(np.outer(_STEPS, side)) for side in (own < 0, own > 0)])
+        shared = np.zeros(amounts.shape)
+        for reading in np.unique(readings):
+            found = exact([extents.term(reading, rung) for rung in _LADDER])
+            shared[..., readings == reading] = np.interp(
+                amounts[..., readings == reading], _LADDER, found
+            )
+    totals = np.add.outer(shared - unmoved, rest).reshape(len(shared), len(_STEPS), -1)
     actual = np.log(np.count_nonzero(case.truth) + case.beyond + floor)
     losses = np.zeros(totals.shape[:-1])
     for level in _LEVELS:

@@ -6,12 +6,11 @@ from functools import partial
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import softmax
 
 from pam_seg._util.types import Floats
 from pam_seg.segmentation.images.grids import regridded
+from pam_seg.segmentation.noise.extents import Extents
 from pam_seg.segmentation.noise.regions import RegionNoise
-from pam_seg.segmentation.noise.resizing import Resizing
 from pam_seg.segmentation.noise.situation import OF_CASE, OF_PLACE, Situation
 from pam_seg.segmentation.predictors.panel import PanelPrediction
 
@@ -30,7 +29,6 @@ _MOST_GROWTH = 1.5  # a frame holds no more; a larger object is another reading
 _LOCAL_LENGTH = 0.4  # of the object's radius
 _LEAST_LENGTH = {True: 3.0, False: 8.0}  # pixels, with hints and without
 _FIRST_LOCAL_LENGTH = 8  # cells
-_RIVAL_BOOST = 1.5  # another reading comes from one predictor, but must outweigh the panel's detail
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +45,7 @@ class NoiseModel:
 
     version: ClassVar[int] = 2
     COMPONENTS: ClassVar[tuple[str, ...]] = ("image", "parts", "local", "trust")
-    OPTIONAL: ClassVar[tuple[str, ...]] = ("shrink", "grow", "readings")
+    OPTIONAL: ClassVar[tuple[str, ...]] = ("shrink", "grow")
 
     scales: dict[str, float]
     slopes: dict[str, float] = field(default_factory=dict, repr=False)
@@ -65,8 +63,9 @@ class NoiseModel:
         of_place, of_case = np.split(self.values(SLOPES), [len(OF_PLACE)])
         log_gain = np.einsum("k,k...->...", of_place.astype(np.float32), places)
         log_gain += np.float32(of_case @ situation.of_case)
-        shrink = self.shared_scale("shrink", situation)
-        grow = min(self.shared_scale("grow", situation), _MOST_GROWTH)
+        ends, extents = self.size_ends(situation), None
+        if any(ends) or situation.rivals:
+            extents = Extents.of(situation, unary, situation.shares, *ends)
         return RegionNoise(
             situation.grid.coarse,
             max(_LOCAL_LENGTH * situation.radius, _LEAST_LENGTH[situation.scale_free])
@@ -75,15 +74,13 @@ class NoiseModel:
             self.scales | {"image": self.shared_scale("image", situation)},
             np.exp(log_gain.clip(*LOG_GAINS)),
             np.float32(self.scales["trust"]) * situation.departures,
-            tuple(_RIVAL_BOOST * logit + unary for logit, _ in situation.rivals),
-            tuple(self.shares(situation).tolist()),
-            Resizing.of(situation, unary, shrink, grow) if shrink or grow else None,
+            extents,
         )
 
-    def shares(self, situation: Situation) -> Floats:
-        """Return how often each reading leads under Gumbel noise of the scale `readings`."""
-        others = [share for _, share in situation.rivals]
-        return softmax(np.log([1 - sum(others), *others]) / self.scales.get("readings", 1.0))
+    def size_ends(self, situation: Situation) -> tuple[float, float]:
+        """Return how far the size's logarithm falls and rises, at most, in 95% of the samples."""
+        shrink, grow = (self.shared_scale(name, situation) for name in ("shrink", "grow"))
+        return shrink, min(grow, _MOST_GROWTH)
 
     def shared_scale(self, component: str, situation: Situation) -> float:
         """Return the size in this case of one of the `SHARED` components."""

@@ -8,8 +8,10 @@ from scipy import ndimage
 
 from pam_seg._util.parallel import computed_once
 from pam_seg._util.types import Floats, Mask
+from pam_seg.segmentation.images.distances import distance_to
 from pam_seg.segmentation.images.grids import Coarsening, at_centres, coarse_shape, regridded
 from pam_seg.segmentation.images.windows import bounding_window, shape_of
+from pam_seg.segmentation.noise.outline import Outline
 from pam_seg.segmentation.predictors.base import Parts
 from pam_seg.segmentation.predictors.candidates import FEW_MARKS
 from pam_seg.segmentation.predictors.odds import log_odds, sigmoid
@@ -84,29 +86,23 @@ class Situation:
         opinions = self.opinions.clip(-_AGREED, _AGREED)
         return opinions - opinions.mean(axis=0)
 
-    @computed_once
-    def depth(self) -> Floats:
-        """The distance to the believed outline, in pixels: positive inside."""
-        inside = self.belief > 0
-        return self._distance_to(~inside) - self._distance_to(inside)
-
-    def _distance_to(self, places: Mask) -> Floats:
-        if not places.any():
-            return np.full(places.shape, self.cell.max() * max(places.shape), np.float32)
-        return ndimage.distance_transform_edt(~places, self.cell).astype(np.float32)
+    @property
+    def shares(self) -> list[float]:
+        """The chance of the panel's own reading, and then of each rival."""
+        others = [share for _, share in self.rivals]
+        return [1 - sum(others), *others]
 
     @computed_once
-    def thickness(self) -> float:
-        """The radius, in pixels, of a ball that is as deep on average as the believed object."""
-        inner = self.depth[self.depth > 0] - self.cell.min() / 2
-        return max((len(self.cell) + 1) * float(inner.mean()), 2.0) if len(inner) else 4.0
+    def outline(self) -> Outline:
+        """That of the believed object."""
+        return Outline(self.belief > 0, self.cell)
 
     @computed_once
     def radius(self) -> float:
-        """The believed object's size in pixels; its `thickness` where there may be many."""
+        """The believed object's size in pixels; its thickness where there may be many."""
         size = np.count_nonzero(self.belief > 0) * self.cell.prod()
         ball = (size / (1 + len(self.cell))) ** (1 / len(self.cell))
-        return max(ball, self.thickness) if self.scale_free else self.thickness
+        return max(ball, self.outline.thickness) if self.scale_free else self.outline.thickness
 
     def _slope(self, planes: Floats) -> Floats:
         """Return the gradient's length, per pixel, of planes (n, *grid)."""
@@ -129,9 +125,9 @@ class Situation:
 
     def _separation(self) -> float:
         """Return by how many of their deviations the object and its surroundings differ."""
-        rim = min(1.5 * self.cell.max(), self.depth.max() / 2)
-        near = (self.depth < -rim) & (self.depth > -rim - self.radius)
-        inner, outer = self.colours[:, self.depth > rim], self.colours[:, near]
+        rim = min(1.5 * self.cell.max(), self.outline.depth.max() / 2)
+        near = (self.outline.depth < -rim) & (self.outline.depth > -rim - self.radius)
+        inner, outer = self.colours[:, self.outline.depth > rim], self.colours[:, near]
         if min(inner.shape[1], outer.shape[1]) < 8:
             return 0.0
         gap = inner.mean(axis=1) - outer.mean(axis=1)
@@ -143,15 +139,15 @@ class Situation:
         marks = self.hints.background
         if marks is None or not marks.any() or not outline.any():
             return 0.0
-        return 3 * float(np.exp(-self._distance_to(marks)[outline] / self.radius).mean())
+        return 3 * float(np.exp(-distance_to(marks, self.cell)[outline] / self.radius).mean())
 
     def of_places(self) -> Floats:
         """Return the features `OF_PLACE`, shape (features, *grid)."""
-        depth = self.depth / (0.25 * self.radius)
+        depth = self.outline.depth / (0.25 * self.radius)
         slope = ndimage.maximum_filter(self._slope(self.belief[None]), 3)
         near = np.zeros_like(depth)
         if self._marks.any():
-            near = np.exp(-self._distance_to(self._marks) / (0.5 * self.radius))
+            near = np.exp(-distance_to(self._marks, self.cell) / (0.5 * self.radius))
         features = {
             "outside": np.log1p((-depth).clip(0, 30)),
             "inside": np.log1p(depth.clip(0, 30)),
@@ -159,7 +155,7 @@ class Situation:
             "slope": np.log1p(slope) - 0.5,
             "slope by size": np.log1p(slope * self.radius / 10) - 1,
             "edge": np.log(ndimage.maximum_filter(self._edges, 3) + 0.3) - 0.7,
-            "near outline": 2 * np.exp(-np.abs(self.depth) / 2),
+            "near outline": 2 * np.exp(-np.abs(self.outline.depth) / 2),
             "near marks": 2 * near,
             "dispute": np.log1p(np.abs(self.departures).mean(axis=0)),
         }
@@ -173,12 +169,12 @@ class Situation:
         votes = (self.opinions > 0) & allowed
         agreement = (votes.all(axis=0).sum() + 1) / (votes.any(axis=0).sum() + 1)
         overlap = (share[inside].sum() + 1) / (np.maximum(share, inside)[allowed].sum() + 1)
-        outline, box = np.abs(self.depth) <= self.cell.max(), self.hints.box
+        outline, box = np.abs(self.outline.depth) <= self.cell.max(), self.hints.box
         found = bounding_window(inside) or (slice(0, 0),) * inside.ndim
         features = {
             "size": np.log(self.radius / (30 if self.scale_free else 8)),
-            "thinness": 2 * np.log(self.radius / self.thickness),
-            "few pixels thick": 10 / self.thickness - 1,
+            "thinness": 2 * np.log(self.radius / self.outline.thickness),
+            "few pixels thick": 10 / self.outline.thickness - 1,
             "quality": 0 if self.quality is None else log_odds(np.array(self.quality)) - 1.2,
             "disagreement": np.log((1.02 - agreement) / 0.2) * (len(votes) > 1),
             "softness": 1.5 * np.log((1.02 - overlap) / 0.2),
@@ -195,6 +191,6 @@ class Situation:
             if box
             else 0,
             "box spanned": 5 * np.min(np.divide(shape_of(found), shape_of(box))) - 4 if box else 0,
-            "rivals": 3 * sum(share for _, share in self.rivals),
+            "rivals": 3 * (1 - self.shares[0]),
         }
         return np.clip([float(features[name]) for name in OF_CASE], -_FURTHEST, _FURTHEST)

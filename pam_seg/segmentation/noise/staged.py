@@ -133,11 +133,11 @@ class _Recorder:
     """A noise that keeps what each cut was given."""
 
     def __init__(self, noise: RegionNoise) -> None:
-        self.noise, self.symmetric = noise, noise.symmetric
+        self.noise, self.symmetric, self.stratified = noise, noise.symmetric, noise.stratified
         self.draws: deque[Floats] = deque()
 
-    def __call__(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-        drawn = self.noise(rng, shape)
+    def __call__(self, rng: np.random.Generator, shape: tuple[int, ...], **place: float) -> Floats:
+        drawn = self.noise(rng, shape, **place)
         self.draws.extend((drawn, -drawn) if self.symmetric else (drawn,))
         return drawn
 
