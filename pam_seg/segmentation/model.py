@@ -13,13 +13,12 @@ from pam_seg._util.types import Box
 from pam_seg.mrf import LinearEnergy
 from pam_seg.segmentation import energy, model_file
 from pam_seg.segmentation.example import Example
-from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.hints import Hints, Kind
 from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.noise.models import NoiseModel
 from pam_seg.segmentation.predictors import panel
 from pam_seg.segmentation.predictors.base import Predictor
-from pam_seg.segmentation.predictors.panel import PanelPrediction
+from pam_seg.segmentation.predictors.panel import Earlier, PanelPrediction
 
 if TYPE_CHECKING:  # it would bring in SciPy's optimisers, which are slow to import
     from pam_seg.mrf import History
@@ -117,20 +116,12 @@ class Model:
         self,
         image: CheckedImage,
         hints: Hints,
-        last: Frame | None = None,
+        earlier: Earlier | None = None,
         window: Box | None = None,
     ) -> PanelPrediction:
-        """Ask the predictors, under checked `hints`; what they prepared for `last` is reused."""
+        """Ask the predictors, under checked `hints`; `earlier` work on the image is reused."""
         self._require_suited(image, hints)
-        return panel.predict(
-            self.predictors,
-            image,
-            hints,
-            scale_free=self.needs_hints,
-            marks_correct=self.kind in ("box", "probability"),
-            last=last,
-            window=window,
-        )
+        return panel.predict(self.predictors, image, hints, self.kind, earlier, window)
 
     @property
     def noise_scales(self) -> dict[str, float]:

@@ -12,10 +12,10 @@ from pam_seg._util.types import Box
 from pam_seg.mrf import Seed
 from pam_seg.segmentation import DEFAULT_SAMPLES
 from pam_seg.segmentation.channel_axis import ChannelAxis, resolve_channel_axis
-from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.hints import Hints, hinted_shape
 from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.model import Model
+from pam_seg.segmentation.predictors.panel import Earlier
 from pam_seg.segmentation.result import Segmentation
 
 
@@ -47,7 +47,7 @@ class Segmenter:
             image = CheckedImage.of(image, axis, spacing, cues)
         self.checked, self.model = image, model
         self.image, self.shape, self.spacing = image.pixels, image.shape, image.spacing
-        self._frame: Frame | None = None
+        self._earlier: Earlier | None = None
 
     def __call__(
         self,
@@ -67,8 +67,8 @@ class Segmenter:
         hints = hints.checked(self.shape, self.checked.missing)
         model = self._model_for(hints)
         with lent(workers):
-            prediction = model.predict(self.checked, hints, self._frame)
-        self._frame = prediction.frame
+            prediction = model.predict(self.checked, hints, self._earlier)
+        self._earlier = prediction.earlier
         return Segmentation.of(prediction, hints, model)
 
     def _model_for(self, hints: Hints) -> Model:

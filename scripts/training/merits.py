@@ -5,14 +5,13 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from pam_seg.segmentation.images.grids import at_centres
-from pam_seg.segmentation.predictors.candidates import area
 
 
 def scored(example, view):
     """Return the IoU of an answer with the truth."""
     inside = at_centres(example.truth[view.window], view.mask.shape)
-    both = area(view) * (inside & view.mask).sum() / max(view.mask.sum(), 1)
-    return both / (area(view) + example.truth.sum() - both + 1)
+    both = view.area * (inside & view.mask).sum() / max(view.mask.sum(), 1)
+    return both / (view.area + example.truth.sum() - both + 1)
 
 
 def fitted(choices, tolerance, any_will_do=False):

@@ -64,7 +64,7 @@ def cases_of(job: tuple[ExampleSource, Model, int, int]) -> list[CalibrationCase
             guess = found.logits[found.main[0]] > 0
             marks = np.zeros((2, *example.truth.shape), bool)
             marks[:, *window] = dab(guess, example.truth[window], example.ignore[window])
-            found = model.predict(example.checked, Hints(*marks), found.frame, window)
+            found = model.predict(example.checked, Hints(*marks), found.earlier, window)
         cases.append(_case(example, found, model))
     return cases
 

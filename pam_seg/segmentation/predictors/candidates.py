@@ -1,7 +1,9 @@
 """Answers that compete to be what clicks or strokes mean, and the choice among them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from scipy import ndimage
@@ -10,7 +12,8 @@ from scipy.special import softmax
 from pam_seg._util.parallel import computed_once
 from pam_seg._util.types import Box, Floats, Mask
 from pam_seg.segmentation.images.grids import at_centres, resampled
-from pam_seg.segmentation.images.windows import bounding_window, shape_of
+from pam_seg.segmentation.images.morphology import joined_to
+from pam_seg.segmentation.images.windows import bounding_window, placed, shape_of
 from pam_seg.segmentation.predictors.base import SURE
 
 #: The IoU from which two answers are one reading.
@@ -40,9 +43,7 @@ class View:
         """The pieces of the answer that hold a mark, or all of it if there is no mark."""
         if not self.marks.any():
             return self.logit > 0
-        return ndimage.binary_propagation(
-            self.marks, np.ones((3, 3)), self.marks | (self.logit > 0)
-        )
+        return joined_to(self.marks, self.marks | (self.logit > 0))
 
     def connected(self) -> Floats:
         """Return the log-odds without the pieces that hold no mark."""
@@ -53,17 +54,12 @@ class View:
         """The window of the image that holds `mask`, and the larger of the other pieces."""
         pieces, _ = ndimage.label(self.logit > 0)
         large = np.bincount(pieces.ravel()) > 0.15 * np.count_nonzero(self.mask)
-        cells = bounding_window(self.mask | (large[pieces] & (pieces > 0)))
-        if cells is None:
-            return self.window
-        scales = np.divide(shape_of(self.window), self.logit.shape)
-        return tuple(
-            slice(
-                view.start + int(own.start * scale),
-                view.start + int(np.ceil(own.stop * scale - 1e-6)),
-            )
-            for own, view, scale in zip(cells, self.window, scales, strict=True)
-        )
+        return bounds_of(self.mask | (large[pieces] & (pieces > 0)), self.window)
+
+    @computed_once
+    def area(self) -> float:
+        """The size of `mask`, in the image's pixels."""
+        return np.count_nonzero(self.mask) / self.mask.size * math.prod(shape_of(self.window))
 
     @property
     def sharpness(self) -> float:
@@ -76,6 +72,18 @@ class View:
         """How deep the deepest mark lies in `mask`, from 0 at its rim to 1 at its heart."""
         depth = ndimage.distance_transform_cdt(np.pad(self.mask, 1), "taxicab")[1:-1, 1:-1]
         return float((depth * self.marks).max() / max(depth.max(), 1))
+
+
+def bounds_of(mask: Mask, window: Box) -> Box:
+    """Return the part of a window that holds a mask on its grid; all of it if that is empty."""
+    if (cells := bounding_window(mask)) is None:
+        return window
+    scales = np.divide(shape_of(window), mask.shape)
+    ends = (
+        slice(int(own.start * scale), int(np.ceil(own.stop * scale - 1e-6)))
+        for own, scale in zip(cells, scales, strict=True)
+    )
+    return placed(tuple(ends), window)
 
 
 def marks_on(marks: Mask | None, window: Box, shape: tuple[int, ...]) -> Mask:
@@ -93,24 +101,22 @@ def marks_on(marks: Mask | None, window: Box, shape: tuple[int, ...]) -> Mask:
 
 def overlap(first: View, second: View) -> float:
     """Return the IoU of two answers' masks."""
-    small, large = sorted((first, second), key=area)
+    small, large = sorted((first, second), key=lambda view: view.area)
     points = np.argwhere(small.mask)[::3] + 0.5
     corners = [np.array([side.start for side in view.window]) for view in (small, large)]
     scales = [np.divide(shape_of(view.window), view.mask.shape) for view in (small, large)]
     cells = np.floor((points * scales[0] + corners[0] - corners[1]) / scales[1]).astype(int)
     inside = ((cells >= 0) & (cells < large.mask.shape)).all(axis=1)
-    both = area(small) * large.mask[*cells[inside].T].sum() / max(len(points), 1)
-    return float(both / max(area(small) + area(large) - both, 1e-9))
-
-
-def area(view: View) -> float:
-    """Return the size of an answer's mask, in the image's pixels."""
-    return float(view.mask.mean() * np.prod(shape_of(view.window)))
+    both = small.area * large.mask[*cells[inside].T].sum() / max(len(points), 1)
+    return float(both / max(small.area + large.area - both, 1e-9))
 
 
 def overlaps(views: Sequence[View]) -> Floats:
     """Return the `overlap` of each two answers, shape (n, n)."""
-    return np.array([[overlap(first, second) for first in views] for second in views])
+    alike = np.eye(len(views))
+    for first, second in combinations(range(len(views)), 2):
+        alike[first, second] = alike[second, first] = overlap(views[first], views[second])
+    return alike
 
 
 def chances(weights: Mapping[str, float], merits: Sequence[Mapping[str, float]]) -> Floats:

@@ -15,7 +15,6 @@ from pam_seg.segmentation.predictors.candidates import (
     LEAST_SHARE,
     SAME,
     View,
-    area,
     chances,
     distinct,
     overlap,
@@ -64,7 +63,7 @@ def settled(plane: Plane, view: View) -> View:
 
 def merits(plane: Plane, view: View) -> dict[str, float]:
     """Return what speaks for an answer being the object that the marks mean."""
-    mask, size = view.mask, area(view) + 1
+    mask, size = view.mask, view.area + 1
     rims = (mask[0], mask[-1], mask[:, 0], mask[:, -1])
     cut_off = sum(
         side.mean() for side, own in zip(rims, plane.rim(view.window), strict=True) if not own

@@ -9,7 +9,7 @@ from pam_seg._util.types import Floats
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.windows import shape_of
 from pam_seg.segmentation.predictors.base import Reading
-from pam_seg.segmentation.predictors.candidates import FEW_MARKS, View, area, marks_on, overlaps
+from pam_seg.segmentation.predictors.candidates import FEW_MARKS, View, marks_on, overlaps
 from pam_seg.segmentation.predictors.odds import log_odds
 from pam_seg.segmentation.predictors.sam.sight import Sight
 
@@ -50,7 +50,7 @@ class Candidates:
         marked = sum(map(np.count_nonzero, marks))
         favourite, found = count + np.argmax([view.quality for view in self.views[count:]]), []
         for index, view in enumerate(self.views):
-            own, size = index >= count, area(view) + 1
+            own, size = index >= count, view.area + 1
             quality = float(log_odds(np.array(view.quality)))
             share = size / np.prod(shape_of(self.sight.tile))
             found.append(
