@@ -64,6 +64,14 @@ class Reading:
         return next(iter(self.predictions.values())).logit
 
 
+@dataclass(frozen=True, eq=False)
+class Correction:
+    """The `marks` that correct an answer, and the panel's `belief` without them, on `frame.grid`."""
+
+    marks: Hints
+    belief: Floats
+
+
 class Predictor(ABC):
     """Looks at an image and its hints, and gives a log-odds of foreground.
 
@@ -103,6 +111,15 @@ class Predictor(ABC):
     @abstractmethod
     def predict(self, frame: Frame, hints: Hints, prepared: Any) -> Prediction | None:
         """Return the prediction, given the hints within the frame and what `prepare` returned."""
+
+    def correct(
+        self, frame: Frame, hints: Hints, prepared: Any, correction: Correction
+    ) -> Prediction | None:
+        """Do as `predict`, when some of the `hints` correct an earlier answer.
+
+        The panel keeps the result only round those.
+        """
+        return self.predict(frame, hints, prepared)
 
     def review(self, frame: Frame, hints: Hints, belief: Floats) -> Mapping[str, Floats]:
         """Return the cues that depend on the panel's mean log-odds, which is on `frame.grid`."""

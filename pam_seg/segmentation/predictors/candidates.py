@@ -54,7 +54,14 @@ class View:
         """The window of the image that holds `mask`, and the larger of the other pieces."""
         pieces, _ = ndimage.label(self.logit > 0)
         large = np.bincount(pieces.ravel()) > 0.15 * np.count_nonzero(self.mask)
-        return bounds_of(self.mask | (large[pieces] & (pieces > 0)), self.window)
+        if (cells := bounding_window(self.mask | (large[pieces] & (pieces > 0)))) is None:
+            return self.window
+        scales = np.divide(shape_of(self.window), self.logit.shape)
+        ends = (
+            slice(int(own.start * scale), int(np.ceil(own.stop * scale - 1e-6)))
+            for own, scale in zip(cells, scales, strict=True)
+        )
+        return placed(tuple(ends), self.window)
 
     @computed_once
     def area(self) -> float:
@@ -72,18 +79,6 @@ class View:
         """How deep the deepest mark lies in `mask`, from 0 at its rim to 1 at its heart."""
         depth = ndimage.distance_transform_cdt(np.pad(self.mask, 1), "taxicab")[1:-1, 1:-1]
         return float((depth * self.marks).max() / max(depth.max(), 1))
-
-
-def bounds_of(mask: Mask, window: Box) -> Box:
-    """Return the part of a window that holds a mask on its grid; all of it if that is empty."""
-    if (cells := bounding_window(mask)) is None:
-        return window
-    scales = np.divide(shape_of(window), mask.shape)
-    ends = (
-        slice(int(own.start * scale), int(np.ceil(own.stop * scale - 1e-6)))
-        for own, scale in zip(cells, scales, strict=True)
-    )
-    return placed(tuple(ends), window)
 
 
 def marks_on(marks: Mask | None, window: Box, shape: tuple[int, ...]) -> Mask:

@@ -8,18 +8,19 @@ import numpy as np
 from scipy import ndimage
 
 from pam_seg._util.types import Floats, Mask
-from pam_seg.segmentation.framing import Frame, window_around
+from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.hints import Hints, Kind
 from pam_seg.segmentation.images.distances import distance_to
 from pam_seg.segmentation.images.grids import regridded, resampled
 from pam_seg.segmentation.images.morphology import joined_to
-from pam_seg.segmentation.images.windows import bounding_window, embedded, shape_of, union
-from pam_seg.segmentation.predictors.base import Predictor
-from pam_seg.segmentation.predictors.candidates import FEW_MARKS, bounds_of
-from pam_seg.segmentation.predictors.poll import Poll, searched
+from pam_seg.segmentation.images.windows import bounding_window, embedded, grown, shape_of, union
+from pam_seg.segmentation.predictors.base import Correction, Predictor, Reading
+from pam_seg.segmentation.predictors.candidates import FEW_MARKS, marks_on
+from pam_seg.segmentation.predictors.poll import Poll
 
 _SHORT = 0.2  # of the longest stroke
 _REACH = 0.05  # of the frame's side
+_LEAST_ROOM, _ROOM = 0.1, 0.3  # of the same, between a foreground mark and the rim
 _SLIVER = 0.008  # of the same; a change that is thinner than twice this joins nothing
 
 
@@ -54,25 +55,46 @@ def _main_strokes(hints: Hints, spacing: tuple[float, ...]) -> Hints:
 
 def corrected(predictors: Sequence[Predictor], first: Poll, plain: Hints, hints: Hints) -> Poll:
     """Return the answer to `hints` round the marks that `plain` lacks, and `first` elsewhere."""
-    frame, image = first.frame, first.frame.whole
-    readings, added = searched(predictors, image, hints), _added(plain, hints)
-    if marked := added.foreground is not None and bounding_window(added.foreground):
-        found = union(marked, *(bounds_of(own.logit > 0, own.window) for own in readings[:1]))
-        if union(found, frame.window) != frame.window:
-            window = union(window_around(found, image.spacing, image.shape), frame.window)
-            frame = Frame(image, window, scale_free=frame.scale_free, limits=frame.limits)
-            spans = first.frame.window, window, frame.grid.coarse
-            moved = {n: resampled(own, *spans, first.beyond(n)) for n, own in first.logits.items()}
-            first = replace(first, frame=frame, logits=moved)
-    second = Poll.of(predictors, frame, hints, readings)
-    reach = _reach(frame, added.cropped(frame.window), first.belief(), second.belief())
+    added = _added(plain, hints)
+    if hints.box is None:
+        first = _holding(first, added.foreground)
+    frame = first.frame
+    correction = Correction(added.cropped(frame.window), first.belief())
+    second = Poll.of(predictors, frame, hints, correction=correction)
+    reach = _reach(frame, correction, second.belief())
     logits = {}
     for name, logit in second.logits.items():
         before = first.logits.get(name, logit)
         shape = max(before.shape, logit.shape, key=math.prod)
         before, after = regridded(before, shape), regridded(logit, shape)
         logits[name] = before + regridded(reach, shape) * (after - before)
-    return replace(second, logits=logits)
+    others = [own for own in first.others if _obeys(own, added)]
+    return replace(second, logits=logits, others=others)
+
+
+def _holding(poll: Poll, marks: Mask | None) -> Poll:
+    """Return the same answers in a frame that has room round the `marks`."""
+    inner, image = poll.frame, poll.frame.whole
+    marked = None if marks is None else bounding_window(marks)
+    if marked is None:
+        return poll
+    sides = np.array(shape_of(union(marked, inner.window)))
+    if union(grown(marked, _LEAST_ROOM * sides, image.shape), inner.window) == inner.window:
+        return poll
+    window = union(grown(marked, _ROOM * sides, image.shape), inner.window)
+    frame = Frame(image, window, scale_free=inner.scale_free, limits=inner.limits)
+    spans = inner.window, window, frame.grid.coarse
+    logits = {name: resampled(own, *spans, poll.beyond(name)) for name, own in poll.logits.items()}
+    return replace(poll, frame=frame, logits=logits)
+
+
+def _obeys(reading: Reading, marks: Hints) -> bool:
+    """Return whether a reading holds the foreground marks, and none of the others."""
+    inner, outer = marks.foreground, marks.background
+    if inner is not None and np.count_nonzero(inner) > np.count_nonzero(inner[reading.window]):
+        return False
+    inside, spans = reading.logit > 0, (reading.window, reading.logit.shape)
+    return inside[marks_on(inner, *spans)].all() and not inside[marks_on(outer, *spans)].any()
 
 
 def _added(plain: Hints, hints: Hints) -> Hints:
@@ -80,19 +102,19 @@ def _added(plain: Hints, hints: Hints) -> Hints:
     return Hints(*(own if own is None or kept is None else own & ~kept for own, kept in pairs))
 
 
-def _reach(frame: Frame, marks: Hints, before: Floats, after: Floats) -> Floats:
-    """Return where `marks` may change the answer, from 0 to 1 on the frame's grid.
+def _reach(frame: Frame, correction: Correction, after: Floats) -> Floats:
+    """Return where a correction's marks may change the answer, from 0 to 1 on the frame's grid.
 
     That is near them, and in the patches joined to them that they turn to their own side.
-    `before` and `after` are the log-odds without the marks and with them.
+    `after` is the log-odds with them.
     """
-    cell, marks = frame.grid.cell(frame.spacing), marks.coarsened(frame.grid)
+    cell, marks = frame.grid.cell(frame.spacing), correction.marks.coarsened(frame.grid)
     side = float(np.max(cell * frame.grid.coarse))
     width = 2 * np.round(_SLIVER * side / cell).astype(int) + 1
     reached = np.zeros(frame.grid.coarse, bool)
     for own, wanted in ((marks.foreground, True), (marks.background, False)):
         if own is not None and own.any():
-            turned = ((after > 0) == wanted) & ((before > 0) != wanted)
+            turned = ((after > 0) == wanted) & ((correction.belief > 0) != wanted)
             patches = ndimage.maximum_filter(ndimage.minimum_filter(turned | own, width), width)
             reached |= own | joined_to(ndimage.maximum_filter(own, 2 * width + 1), patches)
     return np.clip(2 - distance_to(reached, cell) / np.float32(_REACH * side), 0, 1)

@@ -14,10 +14,10 @@ from pam_seg.segmentation.hints import Hints, Kind
 from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.images.grids import resampled
 from pam_seg.segmentation.images.windows import embedded, grown, shape_of, union, within
-from pam_seg.segmentation.predictors.base import SURE, Parts, Predictor
+from pam_seg.segmentation.predictors.base import SURE, Parts, Predictor, Reading
 from pam_seg.segmentation.predictors.candidates import FEW_MARKS
 from pam_seg.segmentation.predictors.locality import corrected, uncorrected
-from pam_seg.segmentation.predictors.poll import Poll, checked_logit, searched
+from pam_seg.segmentation.predictors.poll import Poll, checked_logit
 
 # Another reading is left out if it would make the window this many times as large, and not small.
 _MOST_GROWTH = 6
@@ -67,7 +67,9 @@ def predict(
     plain = uncorrected(hints, kind, image.spacing)
     key = window, kind, *_fingerprint(plain)
     if earlier is None or earlier.predictors is not predictors or earlier.key != key:
-        readings = searched(predictors, image, plain)
+        readings: list[Reading] = []
+        for predictor in predictors:
+            readings = predictor.search(image, plain, readings)
         window = readings[0].window if readings else window or window_of(plain, image.shape)
         last = earlier and earlier.poll.frame
         frame = Frame.of(image, window, plain.cropped(window), kind != "automatic", last)

@@ -9,22 +9,13 @@ from pam_seg._util.spare_cores import side_by_side
 from pam_seg._util.types import Floats
 from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.hints import Hints
-from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.images.checks import require_finite
-from pam_seg.segmentation.images.grids import regridded, resampled
+from pam_seg.segmentation.images.grids import regridded
 from pam_seg.segmentation.images.windows import grown, whole
-from pam_seg.segmentation.predictors.base import SURE, Parts, Prediction, Predictor, Reading
+from pam_seg.segmentation.predictors.base import SURE, Correction, Parts, Prediction, Predictor, Reading
 from pam_seg.segmentation.predictors.odds import log_odds, sigmoid
 
 _RIM = 0.04  # of each side
-
-
-def searched(predictors: Sequence[Predictor], image: CheckedImage, hints: Hints) -> list[Reading]:
-    """Return what the hints may mean, the best first; nothing if they say where the object is."""
-    readings: list[Reading] = []
-    for predictor in predictors:
-        readings = predictor.search(image, hints, readings)
-    return readings
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +30,16 @@ class Poll:
     parts: Parts | None
     quality: float | None
     #: The readings that were passed over.
-    others: list[Reading]
+    others: Sequence[Reading]
 
     @classmethod
     def of(
-        cls, predictors: Sequence[Predictor], frame: Frame, hints: Hints, readings: list[Reading]
+        cls,
+        predictors: Sequence[Predictor],
+        frame: Frame,
+        hints: Hints,
+        readings: Sequence[Reading] = (),
+        correction: Correction | None = None,
     ) -> "Poll":
         """Ask about the image's `hints`, unless the first reading holds the answer already."""
         hints = hints.cropped(frame.window)
@@ -53,13 +49,12 @@ class Poll:
             hints = replace(hints, box=grown(hints.box, -rim, frame.shape))
 
         def ask(predictor: Predictor) -> Prediction | None:
-            if readings and (known := readings[0].predictions.get(predictor.name)):
-                if readings[0].window == frame.window:
-                    return known
-                spans = readings[0].window, frame.window, frame.grid.coarse
-                return Prediction(resampled(known.logit, *spans, -SURE), quality=known.quality)
+            if readings and predictor.name in readings[0].predictions:
+                return readings[0].predictions[predictor.name]
             # By identity, as a user's dataclass has no hash; keeping the predictor keeps that unique.
             kept = frame.remember(id(predictor), lambda: (predictor, predictor.prepare(frame)))
+            if correction:
+                return predictor.correct(frame, hints, kept[1], correction)
             return predictor.predict(frame, hints, kept[1])
 
         answers = zip(predictors, side_by_side(ask, predictors), strict=True)

@@ -14,12 +14,14 @@ from pam_seg.segmentation.images.windows import bounding_window, shape_of, union
 from pam_seg.segmentation.images.working import working_grid
 from pam_seg.segmentation.predictors.base import (
     SURE,
+    Correction,
     Prediction,
     Predictor,
     Reading,
     register_predictor,
 )
 from pam_seg.segmentation.predictors.candidates import LEAST_SHARE, SAME, View, overlap
+from pam_seg.segmentation.predictors.convnet.mending import mended
 from pam_seg.segmentation.predictors.convnet.search import among_strokes, readings
 from pam_seg.segmentation.predictors.convnet.sections import Volume
 from pam_seg.segmentation.predictors.convnet.views import FINE_SIDE, SIDE, Plane
@@ -104,6 +106,19 @@ class ConvNet(Predictor):
         else:
             views = [plane.framed(everything, side, mirrored=turn) for side, turn in sides]
         return _mean(views, everything, frame.spacing)
+
+    def correct(
+        self, frame: Frame, hints: Hints, prepared: Any, correction: Correction
+    ) -> Prediction:
+        """Mend the panel's answer. In a volume, start afresh from the box or from the marks."""
+        boxed = self.predict(frame, hints, prepared) if hints.box else None
+        if len(frame.shape) == 2:
+            return mended(frame, hints, correction, boxed)
+        if boxed or hints.probability is not None:
+            return boxed or self.predict(frame, hints, prepared)
+        volume = Volume(frame.pixels, frame.spacing, hints)
+        logit, quality = volume.on(volume.found(), whole(frame.shape), frame.grid.coarse)
+        return Prediction(logit, quality=quality)
 
 
 def _coarseness(given: Floats) -> np.float32:

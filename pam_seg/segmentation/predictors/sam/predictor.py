@@ -14,6 +14,7 @@ from pam_seg.segmentation.images.windows import bounding_window, grown, shape_of
 from pam_seg.segmentation.images.working import working_grid
 from pam_seg.segmentation.predictors.base import (
     SURE,
+    Correction,
     Prediction,
     Predictor,
     Reading,
@@ -79,10 +80,11 @@ class SegmentAnything(Predictor):
                     reading = replace(reading, predictions={**reading.predictions, self.name: own})
             else:
                 window = window_around(union(view.found, marked), image.spacing, image.shape)
-                own = _pooled([view], sight, window, image.spacing, chosen=True)
                 if readings:  # a rival must outweigh the first reading, however doubtful it is
-                    joined = replace(view, logit=view.connected())
-                    own = Prediction(joined.on(window, own.logit.shape))
+                    cells = working_grid(shape_of(window), image.spacing).coarse
+                    own = Prediction(replace(view, logit=view.connected()).on(window, cells))
+                else:
+                    own = _pooled([view], sight, window, image.spacing, chosen=True)
                 reading = Reading(window, {self.name: own}, share)
             readings.append(reading)
         return readings
@@ -97,6 +99,17 @@ class SegmentAnything(Predictor):
             for own in (box, tighter)
             for view in sight.answers(replace(hints, box=own), frame.window)
         ]
+        return _pooled(views, sight, frame.window, frame.spacing)
+
+    def correct(
+        self, frame: Frame, hints: Hints, prepared: Any, correction: Correction
+    ) -> Prediction:
+        """Prompt as for a box if there is one, and else with the panel's answer as the guess."""
+        if hints.box:
+            return self.predict(frame, hints, prepared)
+        sight, belief = Sight(self.digest, frame.whole, frame.window, hints), correction.belief
+        guess = View(frame.window, belief, 0.5, np.zeros(belief.shape, bool))
+        views = sight.answers(hints, frame.window, guess=guess)
         return _pooled(views, sight, frame.window, frame.spacing)
 
     def state(self) -> dict[str, Any]:
