@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from pam_seg._util.spare_cores import side_by_side
 from pam_seg._util.types import Box, Floats
 from pam_seg.segmentation.framing import Frame, window_around
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.images.grids import regridded
-from pam_seg.segmentation.images.windows import bounding_window, shape_of, union, whole
+from pam_seg.segmentation.images.windows import bounding_window, shape_of, whole
 from pam_seg.segmentation.images.working import working_grid
 from pam_seg.segmentation.predictors.base import (
     SURE,
@@ -20,11 +21,11 @@ from pam_seg.segmentation.predictors.base import (
     Reading,
     register_predictor,
 )
-from pam_seg.segmentation.predictors.candidates import LEAST_SHARE, SAME, View, overlap
+from pam_seg.segmentation.predictors.candidates import View
 from pam_seg.segmentation.predictors.convnet.mending import mended
 from pam_seg.segmentation.predictors.convnet.search import among_strokes, readings
 from pam_seg.segmentation.predictors.convnet.sections import Volume
-from pam_seg.segmentation.predictors.convnet.views import FINE_SIDE, SIDE, Plane
+from pam_seg.segmentation.predictors.convnet.views import SIDE, Plane, fine_side
 
 _COARSE_MAP = 40  # cells across; a map with detail beyond this is more than the network can judge
 
@@ -34,17 +35,6 @@ def _mean(views: list[View], window: Box, spacing: tuple[float, ...]) -> Predict
     cells = working_grid(shape_of(window), spacing).coarse
     logit = np.mean([view.on(window, cells) for view in views], axis=0).clip(-SURE, SURE)
     return Prediction(logit, quality=float(np.mean([view.quality for view in views])))
-
-
-def _groups(plane: Plane) -> list[tuple[list[View], float]]:
-    """Return the answers for each reading of the marks, with its chance; the best first."""
-    narrow = readings(plane)
-    if (found := among_strokes(plane, narrow[0][0])) is None:
-        return [([view], share) for view, share in narrow]
-    wide, chance = found
-    others = [([v], (1 - chance) * own) for v, own in narrow if overlap(v, wide[-1]) <= SAME]
-    groups = [(wide, 1 - sum(share for _, share in others)), *others]
-    return sorted((own for own in groups if own[1] > LEAST_SHARE), key=lambda own: -own[1])
 
 
 @register_predictor
@@ -71,12 +61,14 @@ class ConvNet(Predictor):
             )
             return [Reading(window, {self.name: Prediction(logit, quality=quality)}, 1.0)]
         plane = Plane(image.pixels, image.spacing, hints)
-        (best, share), *others = _groups(plane)
-        window = union(plane.around(best[-1].found), *(view.window for view in best[:-1]))
-        if len(best) == 1:
-            best = [*best, plane.framed(window, FINE_SIDE, mirrored=True)]
-        found = [(window, _mean(best, window, image.spacing), share)]
-        for (*_, view), own in others:
+        if among := among_strokes(plane):
+            window, views = among
+            return [Reading(window, {self.name: _mean(views, window, image.spacing)}, 1.0)]
+        (best, share), *others = readings(plane)
+        window = plane.around(best.found)
+        views = [best, plane.framed(window, fine_side(window), mirrored=True)]
+        found = [(window, _mean(views, window, image.spacing), share)]
+        for view, own in others:
             found.append((view.window, Prediction(view.connected(), quality=view.quality), own))
         return [Reading(place, {self.name: own}, chance) for place, own, chance in found]
 
@@ -93,7 +85,7 @@ class ConvNet(Predictor):
             )
             return Prediction(logit, quality=quality)
         plane = Plane(frame.pixels, frame.spacing, hints)
-        sides = ((SIDE, False), (FINE_SIDE, True))
+        sides = ((SIDE, False), (fine_side(everything), True))
         if given is not None:
             window = plane.around(bounding_window(given >= min(given.max(), 0.3)) or everything)
             guess = 2 * given[window] - 1
@@ -101,7 +93,7 @@ class ConvNet(Predictor):
             found = _mean(views, everything, frame.spacing)
             return Prediction(found.logit * _coarseness(given[window]), quality=found.quality)
         if box:
-            views = [plane.in_box(box, side, mirrored=turn) for side, turn in sides]
+            views = side_by_side(lambda how: plane.in_box(box, how[0], mirrored=how[1]), sides)
             views.append(plane.refined(plane.around(box), views))
         else:
             views = [plane.framed(everything, side, mirrored=turn) for side, turn in sides]

@@ -1,6 +1,7 @@
 """Find the scale of the object under a click or a stroke, by looking at all scales."""
 
 import json
+import math
 from collections.abc import Iterator
 from functools import cache
 
@@ -21,16 +22,16 @@ from pam_seg.segmentation.predictors.candidates import (
     overlaps,
 )
 from pam_seg.segmentation.predictors.convnet.runtime import WEIGHTS
-from pam_seg.segmentation.predictors.convnet.views import FINE_SIDE, Plane
-from pam_seg.segmentation.predictors.odds import log_odds, sigmoid
+from pam_seg.segmentation.predictors.convnet.views import Plane, fine_side
+from pam_seg.segmentation.predictors.odds import log_odds
 
 _LEAST_SIDE = 28  # pixels
 _SCOUTING_SIDE = 96
 _STEP = 2.0
 _MOST_READINGS = 4
-_STROKE_MARGIN = 0.05
+_STROKE_MARGINS = 0.05, 0.25  # of the frame, and of the first view
 _LEAST_STROKE = 0.03  # of the image's side
-_MOST_WIDENING = 8  # in area; strokes further off than this say nothing of the object's size
+_MOST_WIDENING = 12  # in area; strokes further off than this say nothing of the object's size
 #: The weights of the `merits` from afar and from near; see scripts/training/train_search.py.
 MERITS = WEIGHTS.with_suffix(".json")
 
@@ -55,8 +56,7 @@ def settled(plane: Plane, view: View) -> View:
         window = plane.around(view.found)
         view = plane.framed(window)
         wanted = plane.around(view.found)
-        hull = np.prod(shape_of(union(window, wanted)))
-        if min(np.prod(shape_of(window)), np.prod(shape_of(wanted))) > 0.65 * hull:
+        if min(_size(window), _size(wanted)) > 0.65 * _size(union(window, wanted)):
             break
     return view
 
@@ -129,20 +129,23 @@ def _strokes(marks: Mask | None) -> list[Box]:
     return [placed(own, window) for own in pieces if max(shape_of(own)) > least]
 
 
-def among_strokes(plane: Plane, narrow: View) -> tuple[list[View], float] | None:
-    """Look again with the background strokes in sight; return the answers, and their chance.
+def among_strokes(plane: Plane) -> tuple[Box, list[View]] | None:
+    """Return a frame that holds the background strokes, and answers; None if those say too little.
 
-    People draw those strokes round the whole object, so they tell it from one of its parts.
+    People draw such strokes round the whole object, so they give its scale without a search.
     """
-    strokes, inner = _strokes(plane.hints.background), plane.around(narrow.found)
-    if not strokes:
+    if not (strokes := _strokes(plane.hints.background)) or plane.marked is None:
         return None
-    hull = union(*strokes, plane.marked or inner)
-    window = union(inner, grown(hull, _STROKE_MARGIN * np.array(shape_of(hull)), plane.shape))
-    if not 1.05 < np.prod(shape_of(window)) / np.prod(shape_of(inner)) < _MOST_WIDENING:
+    hull = union(*strokes, plane.marked)
+    near, far = (grown(hull, own * max(shape_of(hull)), plane.shape) for own in _STROKE_MARGINS)
+    scout = plane.view(far)
+    window = plane.around(scout.found)
+    if _size(far) > _MOST_WIDENING * _size(window):
         return None
-    window = union(window, plane.around(plane.framed(window).found))
-    wide = plane.framed(window, FINE_SIDE, mirrored=True)
-    # The network expects less of a wide view even when it is right.
-    chance = 0.85 * sigmoid(np.array((wide.quality - narrow.quality + 0.22) / 0.06))
-    return [wide, plane.refined(plane.around(wide.found), [wide])], float(chance)
+    close = plane.framed(window, fine_side(window), mirrored=True)
+    last = plane.refined(plane.around(close.found), [close])
+    return union(near, plane.around(last.found)), [scout, close, last]
+
+
+def _size(window: Box) -> int:
+    return math.prod(shape_of(window))

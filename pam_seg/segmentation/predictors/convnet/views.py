@@ -38,6 +38,11 @@ def _colours(pixels: NDArray[Any], side: int) -> Floats:
     return squared(one_or_three(planes.clip(-2, 3, planes).astype(np.float32, copy=False)), side)
 
 
+def fine_side(window: Box) -> int:
+    """Return the side of a closer view. It gains nothing where it would only enlarge the pixels."""
+    return FINE_SIDE if max(shape_of(window)) > SIDE else SIDE
+
+
 class Plane:
     """A 2-D image (h, w, channels) with its hints."""
 
@@ -94,8 +99,9 @@ class Plane:
 
     def refined(self, window: Box, views: list[View]) -> View:
         """Return a closer answer for a window, with the mean of earlier ones as the guess."""
-        logit = np.mean([view.on(window, (FINE_SIDE,) * 2) for view in views], axis=0)
-        return self.framed(window, FINE_SIDE, guess=np.tanh(logit / 2))
+        side = fine_side(window)
+        logit = np.mean([view.on(window, (side, side)) for view in views], axis=0)
+        return self.framed(window, side, guess=np.tanh(logit / 2))
 
     def around(self, found: Box) -> Box:
         """Return the window to lay round what was found, and round the foreground marks."""
