@@ -126,10 +126,10 @@ def held_out_objects(data, rng, images=None):
             yield one_piece(item, rng.choice(found))
 
 
-def _clicks(example, user, model, rng):
-    """Return a first click and up to four more, each on the worst error that `model` then makes."""
-    hints, segmenter = user.click(), Segmenter(example.checked, model=model)
-    for count in rng.choice([0, 1, 2], p=[0.55, 0.1, 0.35]) * [1 if rng.random() < 0.85 else 2]:
+def _corrected(example, user, model, hints, rounds):
+    """Add rounds of so many clicks, each on the worst errors that `model` then makes."""
+    segmenter = Segmenter(example.checked, model=model)
+    for count in rounds:
         mask = np.where(example.ignore, example.truth, segmenter.cut(hints).mask)
         hints = user.correct(hints, mask, count)
     return hints
@@ -181,11 +181,13 @@ def _hinted(example, model, seed):
     rng = np.random.default_rng(seed)
     user = SimulatedUser(example.truth, rng)
     if model.kind == "probability":
-        hints = _given_map(example, user, rng)
-    elif model.kind == "scribbles" and rng.random() < (0.65 if example.truth.ndim == 2 else 0.3):
-        hints = _clicks(example, user, model, rng)
-    else:
-        hints = user.hints(model.kind)
+        return _given_map(example, user, rng)
+    if model.kind == "scribbles" and rng.random() < (0.65 if example.truth.ndim == 2 else 0.3):
+        rounds = rng.choice([0, 1, 2], p=[0.55, 0.1, 0.35]) * [1 if rng.random() < 0.85 else 2]
+        return _corrected(example, user, model, user.click(), rounds)
+    hints = user.hints(model.kind)
+    if hints.kind == "scribbles" and example.truth.ndim == 2 and rng.random() < 0.2:
+        return _corrected(example, user, model, hints, [rng.integers(1, 6)])
     return hints
 
 

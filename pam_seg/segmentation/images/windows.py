@@ -76,6 +76,14 @@ def placed(inner: Box, outer: Box) -> Box:
     )
 
 
+def pixels_of(cells: Box, grid: tuple[int, ...], window: Box) -> Box:
+    """Return the pixels under some `cells` of a grid that spans a `window`."""
+    sides = zip(cells, grid, shape_of(window), strict=True)
+    return placed(
+        tuple(slice(own.start * n // m, -(-own.stop * n // m)) for own, m, n in sides), window
+    )
+
+
 def embedded(values: NDArray[Any], window: Box, shape: tuple[int, ...], fill: Any = 0) -> Any:
     """Return `values` (..., *window's shape) as (..., *shape), with `fill` outside the window."""
     leading = values.shape[: values.ndim - len(shape)]

@@ -37,7 +37,18 @@ _PRIORS = {
 }
 # These mean the same in every kind of image, so what is learned of them carries over.
 _GENERAL = dict.fromkeys(
-    ("marks", "drawn", "hemmed in", "volume", "clicked volume", "plain", "rivals"), 1.5
+    (
+        "marks",
+        "drawn",
+        "hemmed in",
+        "propped up",
+        "one click",
+        "volume",
+        "clicked volume",
+        "plain",
+        "rivals",
+    ),
+    1.5,
 )
 
 
@@ -66,7 +77,9 @@ class Probe:
         chance = np.minimum(doubt * _CELLS / max(doubt.sum(), 1e-9), 1)
         cells = np.flatnonzero(np.random.default_rng(seed).random(len(chance)) < chance)
         size = np.count_nonzero(mask & ~case.ignore.ravel())
-        return cls(case, energy, size, cells, 1 / chance[cells], odds[cells], case.truth.take(cells))
+        return cls(
+            case, energy, size, cells, 1 / chance[cells], odds[cells], case.truth.take(cells)
+        )
 
     def at_cells(self, maps: Floats) -> Floats:
         """Return maps (n, *grid) at the cells, as (n, cells)."""

@@ -13,8 +13,8 @@ from pam_seg.segmentation.images.grids import Coarsening, at_centres, coarse_sha
 from pam_seg.segmentation.images.windows import bounding_window, shape_of
 from pam_seg.segmentation.noise.outline import Outline
 from pam_seg.segmentation.predictors.base import Parts
-from pam_seg.segmentation.predictors.candidates import FEW_MARKS
-from pam_seg.segmentation.predictors.odds import log_odds, sigmoid
+from pam_seg.segmentation.predictors.marks import FEW_MARKS
+from pam_seg.segmentation.predictors.odds import log_odds, own_overlap
 from pam_seg.segmentation.predictors.panel import PanelPrediction
 
 OF_PLACE = (
@@ -40,6 +40,8 @@ OF_CASE = (
     "marks",
     "drawn",
     "hemmed in",
+    "propped up",
+    "one click",
     "volume",
     "clicked volume",
     "box filled",
@@ -134,9 +136,8 @@ class Situation:
         spread = np.sqrt((gap @ inner).var() + (gap @ outer).var())
         return float(gap @ gap / (spread + 1e-9))
 
-    def _hemmed_in(self, outline: Mask) -> float:
-        """Return how near the `outline` runs to background marks, from 0 to 3."""
-        marks = self.hints.background
+    def _nearness(self, marks: Mask | None, outline: Mask) -> float:
+        """Return how near the `outline` runs to the marks, from 0 to 3."""
         if marks is None or not marks.any() or not outline.any():
             return 0.0
         return 3 * float(np.exp(-distance_to(marks, self.cell)[outline] / self.radius).mean())
@@ -164,11 +165,10 @@ class Situation:
     @computed_once
     def of_case(self) -> Floats:
         """The features `OF_CASE`, shape (features,)."""
-        inside, share = self.belief > 0, sigmoid(self.belief)
-        allowed = ~self.hints.constraints(inside.shape)[1]
+        allowed = ~self.hints.constraints(self.grid.coarse)[1]
+        inside, overlap = self.outline.inside, own_overlap(self.belief[allowed])
         votes = (self.opinions > 0) & allowed
         agreement = (votes.all(axis=0).sum() + 1) / (votes.any(axis=0).sum() + 1)
-        overlap = (share[inside].sum() + 1) / (np.maximum(share, inside)[allowed].sum() + 1)
         outline, box = np.abs(self.outline.depth) <= self.cell.max(), self.hints.box
         found = bounding_window(inside) or (slice(0, 0),) * inside.ndim
         features = {
@@ -183,7 +183,9 @@ class Situation:
             else 0,
             "marks": np.log1p(ndimage.label(self._marks, np.ones((3,) * inside.ndim))[1]),
             "drawn": np.log1p(self._marks.sum() * self.cell.min() / self.radius),
-            "hemmed in": self._hemmed_in(outline),
+            "hemmed in": self._nearness(self.hints.background, outline),
+            "propped up": self._nearness(self.hints.foreground, outline),
+            "one click": self._marks.sum() == 1,
             "volume": inside.ndim == 3,
             "clicked volume": inside.ndim == 3 and 0 < self._marks.sum() <= FEW_MARKS,
             "plain": 2 * np.log(max(self._separation() / 2, 1)),

@@ -12,6 +12,7 @@ from pam_seg._util.types import Box, Floats
 from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.checked import CheckedImage
+from pam_seg.segmentation.predictors.correction import Correction
 
 #: The log-odds that stands for certainty.
 SURE = 8.0
@@ -62,14 +63,6 @@ class Reading:
     def logit(self) -> Floats:
         """The log-odds of the predictor that found it."""
         return next(iter(self.predictions.values())).logit
-
-
-@dataclass(frozen=True, eq=False)
-class Correction:
-    """The `marks` that correct an answer, and the panel's `belief` without them, on `frame.grid`."""
-
-    marks: Hints
-    belief: Floats
 
 
 class Predictor(ABC):

@@ -11,17 +11,15 @@ from scipy.special import softmax
 
 from pam_seg._util.parallel import computed_once
 from pam_seg._util.types import Box, Floats, Mask
-from pam_seg.segmentation.images.grids import at_centres, resampled
+from pam_seg.segmentation.images.grids import resampled
 from pam_seg.segmentation.images.morphology import joined_to
-from pam_seg.segmentation.images.windows import bounding_window, placed, shape_of
+from pam_seg.segmentation.images.windows import bounding_window, pixels_of, shape_of
 from pam_seg.segmentation.predictors.base import SURE
 
 #: The IoU from which two answers are one reading.
 SAME = 0.7
 #: An answer with a smaller chance is dropped.
 LEAST_SHARE = 0.015
-#: More marked pixels than this are strokes, not clicks.
-FEW_MARKS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +54,7 @@ class View:
         large = np.bincount(pieces.ravel()) > 0.15 * np.count_nonzero(self.mask)
         if (cells := bounding_window(self.mask | (large[pieces] & (pieces > 0)))) is None:
             return self.window
-        scales = np.divide(shape_of(self.window), self.logit.shape)
-        ends = (
-            slice(int(own.start * scale), int(np.ceil(own.stop * scale - 1e-6)))
-            for own, scale in zip(cells, scales, strict=True)
-        )
-        return placed(tuple(ends), self.window)
+        return pixels_of(cells, self.logit.shape, self.window)
 
     @computed_once
     def area(self) -> float:
@@ -79,19 +72,6 @@ class View:
         """How deep the deepest mark lies in `mask`, from 0 at its rim to 1 at its heart."""
         depth = ndimage.distance_transform_cdt(np.pad(self.mask, 1), "taxicab")[1:-1, 1:-1]
         return float((depth * self.marks).max() / max(depth.max(), 1))
-
-
-def marks_on(marks: Mask | None, window: Box, shape: tuple[int, ...]) -> Mask:
-    """Return an image's marks on a grid that spans `window`."""
-    shrunk = np.zeros(shape, bool)
-    if marks is None or not (count := np.count_nonzero(own := marks[window])):
-        return shrunk
-    if count > FEW_MARKS:  # strokes and areas stay whole when they are enlarged
-        shrunk = at_centres(own, shape)
-    if count < 0.1 * own.size:  # and no click or thin stroke is lost when they are reduced
-        places = zip(np.divmod(np.flatnonzero(own), own.shape[1]), shape, own.shape, strict=True)
-        shrunk[*((2 * at + 1) * cells // (2 * pixels) for at, cells, pixels in places)] = True
-    return shrunk
 
 
 def overlap(first: View, second: View) -> float:

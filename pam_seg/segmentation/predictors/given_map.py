@@ -1,5 +1,6 @@
 """Another method's probability map, as a member of the panel."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,16 @@ from scipy import ndimage
 from pam_seg._util.types import Floats, Mask
 from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.hints import Hints
+from pam_seg.segmentation.images.grids import regridded
 from pam_seg.segmentation.images.morphology import opened
+from pam_seg.segmentation.images.windows import whole
 from pam_seg.segmentation.predictors.base import Prediction, Predictor, register_predictor
+from pam_seg.segmentation.predictors.classifier.corrections import near_strokes
+from pam_seg.segmentation.predictors.correction import Correction
 from pam_seg.segmentation.predictors.odds import log_odds
 
 _PLATEAU = 6.0  # the log-odds that a map's surest pixels are taken to mean
+_LEAST_SAY = 0.18  # beside a correction, so that only a network that is sure overrules it
 _THIN = 5  # pixels
 _LEAST_LENGTH = 12  # pixels; what is thin and shorter than this is a speck
 
@@ -55,3 +61,15 @@ class GivenMap(Predictor):
         lines = _lines(logit > 0, sure).astype(np.float32) - _lines(logit <= 0, sure)
         lines *= 1 + np.abs(logit).clip(0, _PLATEAU) / 2
         return Prediction(logit, {"given_lines": lines})
+
+    def correct(
+        self, frame: Frame, hints: Hints, prepared: Any, correction: Correction
+    ) -> Prediction:
+        """Give way round the marks: to the network or, in a volume, to what looks like them."""
+        given = self.predict(frame, hints, prepared)
+        if len(frame.shape) == 2:
+            standing = correction.standing(whole(frame.shape), frame.grid.coarse).clip(_LEAST_SAY)
+            return replace(given, logit=given.logit * regridded(standing, frame.shape))
+        near = near_strokes(frame, correction.marks, given.logit)
+        further = {name: own * (1 - np.abs(near)) for name, own in given.further.items()}
+        return Prediction(given.logit * (1 - np.abs(near)) + _PLATEAU * near, further)

@@ -14,13 +14,14 @@ from pam_seg.segmentation.images.distances import distance_to
 from pam_seg.segmentation.images.grids import regridded, resampled
 from pam_seg.segmentation.images.morphology import joined_to
 from pam_seg.segmentation.images.windows import bounding_window, embedded, grown, shape_of, union
-from pam_seg.segmentation.predictors.base import Correction, Predictor, Reading
-from pam_seg.segmentation.predictors.candidates import FEW_MARKS, marks_on
+from pam_seg.segmentation.predictors.base import Predictor, Reading
+from pam_seg.segmentation.predictors.correction import Correction
+from pam_seg.segmentation.predictors.marks import FEW_MARKS, marks_on
 from pam_seg.segmentation.predictors.poll import Poll
 
 _SHORT = 0.2  # of the longest stroke
-_REACH = 0.05  # of the frame's side
-_LEAST_ROOM, _ROOM = 0.1, 0.3  # of the same, between a foreground mark and the rim
+_LEAST_ROOM, _ROOM = 0.1, 0.3  # of the frame's sides, between a foreground mark and the rim
+_REACH = 0.05  # of a correction's side
 _SLIVER = 0.008  # of the same; a change that is thinner than twice this joins nothing
 
 
@@ -59,9 +60,9 @@ def corrected(predictors: Sequence[Predictor], first: Poll, plain: Hints, hints:
     if hints.box is None:
         first = _holding(first, added.foreground)
     frame = first.frame
-    correction = Correction(added.cropped(frame.window), first.belief())
+    correction = Correction(frame, added.cropped(frame.window), first.belief())
     second = Poll.of(predictors, frame, hints, correction=correction)
-    reach = _reach(frame, correction, second.belief())
+    reach = _reach(correction, second.belief())
     logits = {}
     for name, logit in second.logits.items():
         before = first.logits.get(name, logit)
@@ -102,14 +103,14 @@ def _added(plain: Hints, hints: Hints) -> Hints:
     return Hints(*(own if own is None or kept is None else own & ~kept for own, kept in pairs))
 
 
-def _reach(frame: Frame, correction: Correction, after: Floats) -> Floats:
+def _reach(correction: Correction, after: Floats) -> Floats:
     """Return where a correction's marks may change the answer, from 0 to 1 on the frame's grid.
 
     That is near them, and in the patches joined to them that they turn to their own side.
     `after` is the log-odds with them.
     """
+    frame, side = correction.frame, correction.side
     cell, marks = frame.grid.cell(frame.spacing), correction.marks.coarsened(frame.grid)
-    side = float(np.max(cell * frame.grid.coarse))
     width = 2 * np.round(_SLIVER * side / cell).astype(int) + 1
     reached = np.zeros(frame.grid.coarse, bool)
     for own, wanted in ((marks.foreground, True), (marks.background, False)):

@@ -15,8 +15,8 @@ from pam_seg.segmentation.images.checked import CheckedImage
 from pam_seg.segmentation.images.grids import resampled
 from pam_seg.segmentation.images.windows import embedded, grown, shape_of, union, within
 from pam_seg.segmentation.predictors.base import SURE, Parts, Predictor, Reading
-from pam_seg.segmentation.predictors.candidates import FEW_MARKS
 from pam_seg.segmentation.predictors.locality import corrected, uncorrected
+from pam_seg.segmentation.predictors.marks import FEW_MARKS
 from pam_seg.segmentation.predictors.poll import Poll, checked_logit
 
 # Another reading is left out if it would make the window this many times as large, and not small.
@@ -91,7 +91,9 @@ def predict(
 def _fingerprint(hints: Hints) -> tuple[object, ...]:
     """Return what tells hints apart, even if their arrays are changed later."""
     marks = (hints.foreground, hints.background)
-    packed = (np.packbits(own).tobytes() if own is not None and own.any() else None for own in marks)
+    packed = (
+        np.packbits(own).tobytes() if own is not None and own.any() else None for own in marks
+    )
     given = None if hints.probability is None else hashlib.sha1(hints.probability).digest()
     return hints.box, given, *packed
 

@@ -12,7 +12,8 @@ from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.checks import require_finite
 from pam_seg.segmentation.images.grids import regridded
 from pam_seg.segmentation.images.windows import grown, whole
-from pam_seg.segmentation.predictors.base import SURE, Correction, Parts, Prediction, Predictor, Reading
+from pam_seg.segmentation.predictors.base import SURE, Parts, Prediction, Predictor, Reading
+from pam_seg.segmentation.predictors.correction import Correction
 from pam_seg.segmentation.predictors.odds import log_odds, sigmoid
 
 _RIM = 0.04  # of each side
@@ -51,7 +52,7 @@ class Poll:
         def ask(predictor: Predictor) -> Prediction | None:
             if readings and predictor.name in readings[0].predictions:
                 return readings[0].predictions[predictor.name]
-            # By identity, as a user's dataclass has no hash; keeping the predictor keeps that unique.
+            # By identity, as a user's dataclass has no hash; holding it keeps that unique.
             kept = frame.remember(id(predictor), lambda: (predictor, predictor.prepare(frame)))
             if correction:
                 return predictor.correct(frame, hints, kept[1], correction)

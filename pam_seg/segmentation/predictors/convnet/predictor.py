@@ -15,7 +15,6 @@ from pam_seg.segmentation.images.windows import bounding_window, shape_of, whole
 from pam_seg.segmentation.images.working import working_grid
 from pam_seg.segmentation.predictors.base import (
     SURE,
-    Correction,
     Prediction,
     Predictor,
     Reading,
@@ -26,6 +25,8 @@ from pam_seg.segmentation.predictors.convnet.mending import mended
 from pam_seg.segmentation.predictors.convnet.search import among_strokes, readings
 from pam_seg.segmentation.predictors.convnet.sections import Volume
 from pam_seg.segmentation.predictors.convnet.views import SIDE, Plane, fine_side
+from pam_seg.segmentation.predictors.correction import Correction
+from pam_seg.segmentation.predictors.odds import log_odds, sigmoid
 
 _COARSE_MAP = 40  # cells across; a map with detail beyond this is more than the network can judge
 
@@ -35,6 +36,16 @@ def _mean(views: list[View], window: Box, spacing: tuple[float, ...]) -> Predict
     cells = working_grid(shape_of(window), spacing).coarse
     logit = np.mean([view.on(window, cells) for view in views], axis=0).clip(-SURE, SURE)
     return Prediction(logit, quality=float(np.mean([view.quality for view in views])))
+
+
+def _mixed(close: View, every: list[tuple[View, float]], spacing: tuple[float, ...]) -> Prediction:
+    """Average the chances that a `close` look and all the readings give each cell of its window."""
+    cells = working_grid(shape_of(close.window), spacing).coarse
+    views, shares = zip((close, 1.0), *every, strict=True)
+    chances = [sigmoid(view.on(close.window, cells)) for view in views]
+    chance = np.average(chances, axis=0, weights=np.float32(shares))
+    quality = (close.quality + every[0][0].quality) / 2
+    return Prediction(log_odds(chance).clip(-SURE, SURE), quality=quality)
 
 
 @register_predictor
@@ -64,10 +75,10 @@ class ConvNet(Predictor):
         if among := among_strokes(plane):
             window, views = among
             return [Reading(window, {self.name: _mean(views, window, image.spacing)}, 1.0)]
-        (best, share), *others = readings(plane)
+        (best, share), *others = every = readings(plane)
         window = plane.around(best.found)
-        views = [best, plane.framed(window, fine_side(window), mirrored=True)]
-        found = [(window, _mean(views, window, image.spacing), share)]
+        close = plane.framed(window, fine_side(window), mirrored=True)
+        found = [(window, _mixed(close, every, image.spacing), share)]
         for view, own in others:
             found.append((view.window, Prediction(view.connected(), quality=view.quality), own))
         return [Reading(place, {self.name: own}, chance) for place, own, chance in found]
@@ -105,7 +116,7 @@ class ConvNet(Predictor):
         """Mend the panel's answer. In a volume, start afresh from the box or from the marks."""
         boxed = self.predict(frame, hints, prepared) if hints.box else None
         if len(frame.shape) == 2:
-            return mended(frame, hints, correction, boxed)
+            return mended(correction, hints, boxed)
         if boxed or hints.probability is not None:
             return boxed or self.predict(frame, hints, prepared)
         volume = Volume(frame.pixels, frame.spacing, hints)

@@ -12,7 +12,6 @@ from pam_seg._util.spare_cores import side_by_side
 from pam_seg._util.types import Box, Mask
 from pam_seg.segmentation.images.windows import bounding_window, grown, placed, shape_of, union
 from pam_seg.segmentation.predictors.candidates import (
-    FEW_MARKS,
     LEAST_SHARE,
     SAME,
     View,
@@ -23,6 +22,7 @@ from pam_seg.segmentation.predictors.candidates import (
 )
 from pam_seg.segmentation.predictors.convnet.runtime import WEIGHTS
 from pam_seg.segmentation.predictors.convnet.views import Plane, fine_side
+from pam_seg.segmentation.predictors.marks import FEW_MARKS
 from pam_seg.segmentation.predictors.odds import log_odds
 
 _LEAST_SIDE = 28  # pixels

@@ -10,10 +10,11 @@ from pam_seg.segmentation.framing import window_around
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.colours import quantiles, without_idle_channels
 from pam_seg.segmentation.images.windows import bounding_window, shape_of, union
-from pam_seg.segmentation.predictors.candidates import View, marks_on
+from pam_seg.segmentation.predictors.candidates import View
 from pam_seg.segmentation.predictors.convnet.encoding import FRAMED, Crop
 from pam_seg.segmentation.predictors.convnet.resizing import squared
 from pam_seg.segmentation.predictors.convnet.runtime import answer
+from pam_seg.segmentation.predictors.marks import marks_on
 from pam_seg.segmentation.predictors.planes import one_or_three
 
 #: The side of the crops on which the network was trained.

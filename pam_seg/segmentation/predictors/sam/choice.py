@@ -9,7 +9,8 @@ from pam_seg._util.types import Floats
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.windows import shape_of
 from pam_seg.segmentation.predictors.base import Reading
-from pam_seg.segmentation.predictors.candidates import FEW_MARKS, View, marks_on, overlaps
+from pam_seg.segmentation.predictors.candidates import View, overlaps
+from pam_seg.segmentation.predictors.marks import FEW_MARKS, marks_on
 from pam_seg.segmentation.predictors.odds import log_odds
 from pam_seg.segmentation.predictors.sam.sight import Sight
 

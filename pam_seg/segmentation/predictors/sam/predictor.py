@@ -14,13 +14,13 @@ from pam_seg.segmentation.images.windows import bounding_window, grown, shape_of
 from pam_seg.segmentation.images.working import working_grid
 from pam_seg.segmentation.predictors.base import (
     SURE,
-    Correction,
     Prediction,
     Predictor,
     Reading,
     register_predictor,
 )
 from pam_seg.segmentation.predictors.candidates import View, chances, distinct
+from pam_seg.segmentation.predictors.correction import Correction
 from pam_seg.segmentation.predictors.odds import log_odds
 from pam_seg.segmentation.predictors.sam.choice import Candidates
 from pam_seg.segmentation.predictors.sam.sight import Sight
