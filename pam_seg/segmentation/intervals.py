@@ -11,14 +11,15 @@ def require_level(level: float) -> None:
         raise ValueError(f"level must lie between 0 and 1, such as 0.95; got {level}")
 
 
-def size_interval(sizes: ArrayLike, level: float) -> NDArray[np.float64]:
+def size_interval(sizes: ArrayLike, level: float, stratified: bool = False) -> NDArray[np.float64]:
     """Return the low end, the median and the high end (3, ...) of counts (samples, ...).
 
     A further sample falls between the ends with probability `level`. Where the samples are too few
     to reach so far, their range is widened to Student's prediction interval for the logarithm.
+    The sizes of `stratified` samples are spread more evenly, and need less allowance for luck.
     """
     counts = np.asarray(sizes, float)
-    ends = _quantiles(counts, level)
+    ends = _quantiles(counts, level, stratified)
     if (wide := _student_ends(np.log1p(counts), level)) is not None:
         ends[0] = np.minimum(ends[0], np.expm1(wide[0]).clip(0))
         ends[2] = np.maximum(ends[2], np.expm1(np.minimum(wide[1], 40)))
@@ -34,9 +35,12 @@ def value_interval(values: ArrayLike, level: float) -> NDArray[np.float64]:
     return ends
 
 
-def _quantiles(values: NDArray[np.float64], level: float) -> NDArray[np.float64]:
+def _quantiles(
+    values: NDArray[np.float64], level: float, stratified: bool = False
+) -> NDArray[np.float64]:
     require_level(level)
-    return np.quantile(values, [(1 - level) / 2, 0.5, (1 + level) / 2], axis=0, method="weibull")
+    shares = (1 - level) / 2, 0.5, (1 + level) / 2
+    return np.quantile(values, shares, axis=0, method="median_unbiased" if stratified else "weibull")
 
 
 def _student_ends(values: NDArray[np.float64], level: float) -> NDArray[np.float64] | None:

@@ -191,7 +191,7 @@ class Segmentation:
         The estimate is the samples' median size, and the ends are quantiles of their sizes. With
         too few samples for the level (39 for 0.95) the interval is wider than their range.
         """
-        sizes = size_interval(self._sampled("area").sizes, level)
+        sizes = size_interval(self._sampled("area").sizes, level, self._noise.stratified)
         held = np.count_nonzero(self._energy.foreground), np.count_nonzero(~self._energy.background)
         return Area(*(sizes.clip(*held) * math.prod(self.spacing)).tolist())
 

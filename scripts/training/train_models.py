@@ -33,7 +33,7 @@ SAM_COUNTS = {"scribbles": (360, 36), "box": (300, 36)}
 SAM_IMAGES, SAM_OBJECTS, SAM_SCENES = 170, 420, 12  # each image takes seconds to encode
 SHIPPED = Path(ps.__file__).parent / "segmentation" / "models"
 NOISE = NoiseModel(
-    {"image": 0.6, "parts": 1.0, "local": 1.4, "trust": 0.5} | {"shrink": 0.4, "grow": 0.4}
+    {"image": 0.0, "parts": 1.1, "local": 1.5, "trust": 0.5} | {"shrink": 0.4, "grow": 0.4}
 )
 _OUTLINE_BIAS = 1.5  # pixels
 

@@ -25,7 +25,7 @@ SHARED = {
 LOG_GAINS = (-2.5, 2.0)
 
 _LOG_SHARED = (-3.0, 2.0)
-_MOST_GROWTH = 1.5  # a frame holds no more; a larger object is another reading
+_MOST_GROWTH = 2.2  # a frame holds no more; a larger object is another reading
 _LOCAL_LENGTH = 0.4  # of the object's radius
 _LEAST_LENGTH = {True: 3.0, False: 8.0}  # pixels, with hints and without
 _FIRST_LOCAL_LENGTH = 8  # cells
