@@ -32,10 +32,11 @@ COUNTS = {"scribbles": (700, 87), "box": (600, 75), "trimap": (150, 18), "probab
 SAM_COUNTS = {"scribbles": (360, 36), "box": (300, 36)}
 SAM_IMAGES, SAM_OBJECTS, SAM_SCENES = 170, 420, 12  # each image takes seconds to encode
 SHIPPED = Path(ps.__file__).parent / "segmentation" / "models"
+# The resizing does what the term `image` would, and with less luck in an area's interval.
 NOISE = NoiseModel(
-    {"image": 0.0, "parts": 1.1, "local": 1.5, "trust": 0.5} | {"shrink": 0.4, "grow": 0.4}
+    {"image": 0.0, "parts": 1.1, "local": 1.5, "trust": 0.5, "shrink": 0.4, "grow": 0.4}
 )
-_OUTLINE_BIAS = 1.5  # pixels
+_OUTLINE_BIAS = 1.0  # pixels
 
 
 def untrained(kind, cascade, *others):
@@ -60,7 +61,7 @@ def predicted(start, sources, counts, pool):
 
 
 def drawn_otherwise(case, rng):
-    """Return a case whose true outline lies a pixel or two further in or out.
+    """Return a case whose true outline lies about a pixel further in or out.
 
     People differ by as much in where they draw it. The network has learned the habits of its own
     sets, so their held-out images alone would make it too sure of any other.

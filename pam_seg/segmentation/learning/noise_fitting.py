@@ -33,7 +33,7 @@ _PRIORS = {
     "image": 0.3,
     "shrink": 3.0,
     "grow": 3.0,
-    "shared slope": 20.0,
+    "shared slope": 12.0,
 }
 # These mean the same in every kind of image, so what is learned of them carries over.
 _GENERAL = dict.fromkeys(

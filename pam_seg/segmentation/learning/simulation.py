@@ -137,7 +137,8 @@ class SimulatedUser:
             rng.integers(2, 7) + 2 * self.scattered if detailed else rng.choice([1, 1, 1, 2])
         ):
             starts = (depth.clip(0) ** (0.5 if detailed else 3)) * inside
-            self._stroke(foreground, starts, inside, size * rng.uniform(0.4, 1.6), radius)
+            length = size * rng.uniform(*((0.4, 1.6) if detailed else (0.2, 1.2)))
+            self._stroke(foreground, starts, inside, length, radius)
         foreground &= depth > 0
         if style == "object only" or not (depth < 0).any():
             return
