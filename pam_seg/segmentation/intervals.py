@@ -40,7 +40,9 @@ def _quantiles(
 ) -> NDArray[np.float64]:
     require_level(level)
     shares = (1 - level) / 2, 0.5, (1 + level) / 2
-    return np.quantile(values, shares, axis=0, method="median_unbiased" if stratified else "weibull")
+    return np.quantile(
+        values, shares, axis=0, method="median_unbiased" if stratified else "weibull"
+    )
 
 
 def _student_ends(values: NDArray[np.float64], level: float) -> NDArray[np.float64] | None:

@@ -20,7 +20,7 @@ from pam_seg.segmentation.predictors.marks import FEW_MARKS
 from pam_seg.segmentation.predictors.poll import Poll, checked_logit
 
 # Another reading is left out if it would make the window this many times as large, and not small.
-_MOST_GROWTH = 6
+_MOST_GROWTH = 16
 _SMALL_WINDOW = 300_000
 _ROOM = 0.25  # of each side; clicks may mean more than any reading holds
 

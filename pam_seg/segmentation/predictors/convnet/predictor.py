@@ -20,14 +20,17 @@ from pam_seg.segmentation.predictors.base import (
     Reading,
     register_predictor,
 )
-from pam_seg.segmentation.predictors.candidates import View
+from pam_seg.segmentation.predictors.candidates import View, overlap
+from pam_seg.segmentation.predictors.convnet.flood import FLOOD_CHANCE, flooded
 from pam_seg.segmentation.predictors.convnet.mending import mended
+from pam_seg.segmentation.predictors.convnet.runtime import mirrored, transposed
 from pam_seg.segmentation.predictors.convnet.search import among_strokes, readings
 from pam_seg.segmentation.predictors.convnet.sections import Volume
 from pam_seg.segmentation.predictors.convnet.views import SIDE, Plane, fine_side
 from pam_seg.segmentation.predictors.correction import Correction
 from pam_seg.segmentation.predictors.odds import log_odds, sigmoid
 
+_SETTLED = 0.93  # the IoU of two views from which more would add nothing
 _COARSE_MAP = 40  # cells across; a map with detail beyond this is more than the network can judge
 
 
@@ -75,13 +78,22 @@ class ConvNet(Predictor):
         if among := among_strokes(plane):
             window, views = among
             return [Reading(window, {self.name: _mean(views, window, image.spacing)}, 1.0)]
-        (best, share), *others = every = readings(plane)
-        window = plane.around(best.found)
-        close = plane.framed(window, fine_side(window), mirrored=True)
-        found = [(window, _mixed(close, every, image.spacing), share)]
-        for view, own in others:
-            found.append((view.window, Prediction(view.connected(), quality=view.quality), own))
-        return [Reading(place, {self.name: own}, chance) for place, own, chance in found]
+        every = readings(plane)
+        window = plane.around(every[0][0].found)
+        close = plane.framed(window, fine_side(window), turn=mirrored)
+        first = _mixed(close, every, image.spacing)
+        if flood := flooded(plane, every[0][0]):
+            every = [
+                *((view, own * (1 - FLOOD_CHANCE)) for view, own in every),
+                (flood, FLOOD_CHANCE),
+            ]
+        rivals = (
+            Reading(
+                view.window, {self.name: Prediction(view.connected(), quality=view.quality)}, own
+            )
+            for view, own in every[1:]
+        )
+        return [Reading(window, {self.name: first}, every[0][1]), *rivals]
 
     def predict(self, frame: Frame, hints: Hints, prepared: Any) -> Prediction:
         """Look at the box, at what a probability map shows, or else at the whole frame."""
@@ -96,18 +108,22 @@ class ConvNet(Predictor):
             )
             return Prediction(logit, quality=quality)
         plane = Plane(frame.pixels, frame.spacing, hints)
-        sides = ((SIDE, False), (fine_side(everything), True))
+        sides = ((SIDE, np.asarray), (fine_side(everything), mirrored))
         if given is not None:
             window = plane.around(bounding_window(given >= min(given.max(), 0.3)) or everything)
             guess = 2 * given[window] - 1
-            views = [plane.framed(window, side, guess=guess, mirrored=turn) for side, turn in sides]
+            views = [plane.framed(window, side, guess=guess, turn=turn) for side, turn in sides]
             found = _mean(views, everything, frame.spacing)
             return Prediction(found.logit * _coarseness(given[window]), quality=found.quality)
         if box:
-            views = side_by_side(lambda how: plane.in_box(box, how[0], mirrored=how[1]), sides)
-            views.append(plane.refined(plane.around(box), views))
+            views = side_by_side(lambda how: plane.in_box(box, how[0], turn=how[1]), sides)
+            if overlap(*views) < _SETTLED:
+                views += [
+                    plane.refined(plane.around(box), views),
+                    plane.in_box(box, turn=transposed),
+                ]
         else:
-            views = [plane.framed(everything, side, mirrored=turn) for side, turn in sides]
+            views = [plane.framed(everything, side, turn=turn) for side, turn in sides]
         return _mean(views, everything, frame.spacing)
 
     def correct(

@@ -1,7 +1,8 @@
 """Run the network."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,6 +14,18 @@ from pam_seg.segmentation.predictors.sessions import session_of
 
 #: Stored models name this network by its version, so the file must never change once released.
 WEIGHTS = Path(__file__).with_name("convnet_1.onnx")
+#: A change to planes (..., h, w) that undoes itself.
+Turn: TypeAlias = Callable[[Floats], Floats]
+
+
+def mirrored(planes: Floats) -> Floats:
+    """Swap left and right."""
+    return planes[..., ::-1]
+
+
+def transposed(planes: Floats) -> Floats:
+    """Swap rows and columns."""
+    return planes.swapaxes(-1, -2)
 
 
 class Answer(NamedTuple):
@@ -22,9 +35,8 @@ class Answer(NamedTuple):
     quality: float
 
 
-def answer(crop: Crop, mirrored: bool = False) -> Answer:
-    """Return the network's answer; `mirrored` shows it the crop from right to left."""
+def answer(crop: Crop, turn: Turn = np.asarray) -> Answer:
+    """Return the network's answer, when it is shown the crop after a `turn`."""
     raise_if_cancelled()
-    way = np.s_[..., :: -1 if mirrored else 1]
-    logit, quality = session_of(WEIGHTS).run(None, {"planes": encoded(crop)[way][None].copy()})
-    return Answer(logit[0][way], float(sigmoid(quality[0])))
+    logit, quality = session_of(WEIGHTS).run(None, {"planes": turn(encoded(crop))[None].copy()})
+    return Answer(turn(logit[0]), float(sigmoid(quality[0])))

@@ -20,7 +20,7 @@ from pam_seg.segmentation.predictors.candidates import (
     overlap,
     overlaps,
 )
-from pam_seg.segmentation.predictors.convnet.runtime import WEIGHTS
+from pam_seg.segmentation.predictors.convnet.runtime import WEIGHTS, mirrored
 from pam_seg.segmentation.predictors.convnet.views import Plane, fine_side
 from pam_seg.segmentation.predictors.marks import FEW_MARKS
 from pam_seg.segmentation.predictors.odds import log_odds
@@ -142,7 +142,7 @@ def among_strokes(plane: Plane) -> tuple[Box, list[View]] | None:
     window = plane.around(scout.found)
     if _size(far) > _MOST_WIDENING * _size(window):
         return None
-    close = plane.framed(window, fine_side(window), mirrored=True)
+    close = plane.framed(window, fine_side(window), turn=mirrored)
     last = plane.refined(plane.around(close.found), [close])
     return union(near, plane.around(last.found)), [scout, close, last]
 

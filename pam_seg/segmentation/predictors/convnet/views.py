@@ -13,7 +13,7 @@ from pam_seg.segmentation.images.windows import bounding_window, shape_of, union
 from pam_seg.segmentation.predictors.candidates import View
 from pam_seg.segmentation.predictors.convnet.encoding import FRAMED, Crop
 from pam_seg.segmentation.predictors.convnet.resizing import squared
-from pam_seg.segmentation.predictors.convnet.runtime import answer
+from pam_seg.segmentation.predictors.convnet.runtime import Turn, answer
 from pam_seg.segmentation.predictors.marks import marks_on
 from pam_seg.segmentation.predictors.planes import one_or_three
 
@@ -61,7 +61,7 @@ class Plane:
         box: Box | None = None,
         tightness: float = 1.0,
         guess: Floats | None = None,
-        mirrored: bool = False,
+        turn: Turn = np.asarray,
     ) -> View:
         """Return the answer for a window, which `guess` spans. `box` is in the image's pixels."""
         if box is not None:
@@ -71,7 +71,7 @@ class Plane:
             )
             box = tuple(slice(int(np.clip(a, 0, side - 1)), int(max(b, a + 1))) for a, b in ends)
         crop = Crop(
-            _colours(self.pixels[window], side),
+            self.colours(window, side),
             marks_on(self.hints.foreground, window, (side, side)),
             marks_on(self.hints.background, window, (side, side)),
             box,
@@ -79,7 +79,11 @@ class Plane:
             None if guess is None else squared(guess[None], side)[0],
             self.rim(window),
         )
-        return View(window, *answer(crop, mirrored), crop.foreground)
+        return View(window, *answer(crop, turn), crop.foreground)
+
+    def colours(self, window: Box, side: int) -> Floats:
+        """Return one or three planes (channels, side, side) of a window."""
+        return _colours(self.pixels[window], side)
 
     def rim(self, window: Box) -> tuple[bool, ...]:
         """Return which of a window's top, bottom, left and right sides are the image's own."""
