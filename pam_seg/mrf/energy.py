@@ -211,6 +211,8 @@ class GraphEnergy(Energy):
 
 def as_floats(values: ArrayLike, name: str) -> Floats:
     """Return real numbers as float32 or float64, copying only those that are neither."""
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked entries: fill them, as by `.filled(0)`")
     array = np.asarray(values)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers; got dtype {array.dtype}")

@@ -1,6 +1,7 @@
 """Learn from corrected masks which of several models to use next."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -81,12 +82,15 @@ class ModelChooser:
         """Learn from an image whose mask was corrected, and return each model's wrong pixels.
 
         Every model segments the image from the example's hints, so give the hints from before
-        the correction. If a model fails, nothing is learned.
+        the correction. Each takes those of its cues that it was trained with.
+        If a model fails, nothing is learned.
         """
         corrected = load_example(example)
 
         def wrong_pixels(model: "Model") -> int:
-            mask = Segmenter(corrected.checked, model=model).cut(corrected.hints).mask
+            wanted, image = model.for_kind(corrected.hints.kind).user_cues, corrected.checked
+            cues = {name: cue for name, cue in image.cues.items() if name in wanted}
+            mask = Segmenter(replace(image, cues=cues), model=model).cut(corrected.hints).mask
             return int(np.count_nonzero((mask != corrected.truth) & ~corrected.ignore))
 
         losses = np.array(list(ordered_map(wrong_pixels, self.models, workers=workers)))

@@ -75,6 +75,8 @@ class Segmentation:
     hints : Hints
     spacing : tuple of float
     model : Model
+    window_energy : GridEnergy
+        What was cut, on the `window` alone.
     """
 
     mask: Mask = field(repr=False)
@@ -84,7 +86,7 @@ class Segmentation:
     hints: Hints = field(repr=False)
     spacing: tuple[float, ...]
     model: Model
-    _energy: GridEnergy = field(repr=False)
+    window_energy: GridEnergy = field(repr=False)
     _make_noise: Callable[[], RegionNoise] = field(repr=False)
     _stages: Coarsening | None = field(repr=False)
     probability: Floats | None = field(default=None, repr=False)
@@ -105,7 +107,7 @@ class Segmentation:
     @computed_once
     def energy(self) -> GridEnergy:
         """What was cut, as an energy on the whole image, for `sample` and `minimize`."""
-        return over_image(self._energy, self.window, self.mask.shape)
+        return over_image(self.window_energy, self.window, self.mask.shape)
 
     @computed_once
     def _noise(self) -> RegionNoise:
@@ -129,8 +131,8 @@ class Segmentation:
     ) -> Generator[Mask, None, None]:
         options: dict[str, Any] = {"rng": seed, "workers": workers, "progress": progress}
         if self._stages is None:
-            return iter_samples(self._energy, n_samples, noise=self._noise, **options)
-        terms = self._energy, self.mask[self.window], self._stages
+            return iter_samples(self.window_energy, n_samples, noise=self._noise, **options)
+        terms = self.window_energy, self.mask[self.window], self._stages
         return staged_samples(*terms, n_samples, noise=self._noise, **options)
 
     def sampled(
@@ -159,7 +161,7 @@ class Segmentation:
                 on_sample(draw)
 
         draws = self._draws(n_samples, seed, workers, progress)
-        shares = mean_of(draws, n_samples, self._energy.shape, record)
+        shares = mean_of(draws, n_samples, self.window_energy.shape, record)
         probability = embedded(shares, self.window, self.mask.shape)
         return replace(self, probability=probability, _seed=seed, _workers=workers, _sketch=sketch)
 
@@ -192,7 +194,10 @@ class Segmentation:
         too few samples for the level (39 for 0.95) the interval is wider than their range.
         """
         sizes = size_interval(self._sampled("area").sizes, level, self._noise.stratified)
-        held = np.count_nonzero(self._energy.foreground), np.count_nonzero(~self._energy.background)
+        held = (
+            np.count_nonzero(self.window_energy.foreground),
+            np.count_nonzero(~self.window_energy.background),
+        )
         return Area(*(sizes.clip(*held) * math.prod(self.spacing)).tolist())
 
     @property
@@ -217,7 +222,7 @@ class Segmentation:
         The best comes first. There are fewer than `k` only if the unmarked pixels run out.
         """
         _require_count(k, "k")
-        free = ~(self._energy.foreground | self._energy.background)
+        free = ~(self.window_energy.foreground | self.window_energy.background)
         corner = [side.start for side in self.window]
         return self._sampled("suggest").best_questions(k, free) + corner
 
@@ -227,7 +232,7 @@ class Segmentation:
         Unlike `probability`, it is the share of each pixel that the object covers. Marked pixels,
         missing ones and all outside the box or the `window` stay as `mask` has them.
         """
-        held = self._energy.foreground | self._energy.background
+        held = self.window_energy.foreground | self.window_energy.background
         fixed = embedded(held, self.window, self.mask.shape, fill=True)
         return opacity(self.image, self.mask, self.probability, fixed)
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from pam_seg.segmentation.images.distances import distance_to
 from pam_seg.segmentation.images.grids import coarse_shape
 
 _SKETCH_CELLS = {2: 20_000, 3: 60_000}
@@ -74,6 +75,6 @@ class SampleSketch:
         removed, _ = ndimage.label(difference & self.mask)
         patches = np.where(removed > 0, removed + n_added, added)
         inner = (slice(1, -1),) * difference.ndim
-        depth = ndimage.distance_transform_edt(np.pad(difference, 1), self.cell)[inner]
+        depth = distance_to(~np.pad(difference, 1), self.cell)[inner]
         size = np.bincount(patches.ravel())[patches] ** (1 / difference.ndim)
         return patches, (depth * size).astype(np.float32)

@@ -164,3 +164,23 @@ def test_ctrl_c_stops_a_cut_midway(workers, monkeypatch):
         ps.marginals(energy, 100, noise=slow_noise, rng=0, workers=workers)
     assert not finished
     assert threading.active_count() <= threads
+
+
+@pytest.mark.parametrize("count", [8, 64, 256])
+def test_a_stratified_noise_gets_one_place_in_each_stratum(count):
+    places = []
+
+    def noise(rng, shape, place):
+        places.append(place)
+        return np.zeros(shape)
+
+    noise.stratified = True
+    energy = ps.GridEnergy(np.zeros((2, 2)), {})
+    ps.sample(energy, count, noise=noise, rng=count, workers=1)
+    np.testing.assert_allclose(np.diff(np.sort(places)), 1 / count)
+    first, places[:] = places[0], []
+    for seed in range(200):
+        ps.sample(energy, 1, noise=noise, rng=seed)
+    assert 0 < first < 1
+    assert np.mean(places) == pytest.approx(0.5, abs=0.06)
+    assert np.std(places) == pytest.approx(12**-0.5, abs=0.04)

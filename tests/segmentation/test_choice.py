@@ -60,3 +60,11 @@ def test_a_learner_must_suit_the_models(models):
 def test_no_models():
     with pytest.raises(ValueError, match="at least one model"):
         ps.ModelChooser([])
+
+
+def test_a_model_with_a_cue_can_be_compared_with_one_without(models):
+    plain = models[0]
+    misled = replace(plain, weights=plain.weights | {"depth": 100.0})
+    item = example(0, cues={"depth": np.ones((32, 32))})
+    wrong = ps.ModelChooser([plain, misled]).update(item)
+    assert wrong[0] < wrong[1] == item.truth.sum()

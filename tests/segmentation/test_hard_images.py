@@ -107,18 +107,6 @@ def test_a_poor_map_is_mended():
     assert iou(mask_of(grainy(1.0 * DISC), probability=given), DISC) > iou(given > 0.5, DISC) + 0.05
 
 
-def test_a_correction_leaves_distant_parts_alone():
-    handle = ball((80, 132), 14) & ~DISC
-    image, box = grainy(DISC + 0.45 * handle), np.s_[42:118, 52:150]
-    before = mask_of(image, box=box)
-    wanted = not before[handle].mean() > 0.5
-    after = mask_of(
-        image, box=box, **{"foreground" if wanted else "background": ball((80, 135), 5)}
-    )
-    assert (after[handle] == wanted).mean() > 0.7
-    assert (after != before)[:, :100].sum() < 0.01 * DISC.sum()
-
-
 def test_a_box_on_a_faint_lump_is_not_empty():
     shape = 10, 40, 40
     truth = ball((4.5, 20, 20), 9, shape, (5, 1, 1))

@@ -82,6 +82,48 @@ def test_samples_visit_each_reading_in_proportion():
     assert result.area() == pytest.approx([(radius > RADIUS).sum() for radius in (8, 8, 25)])
 
 
+def test_a_rare_reading_is_never_left_out_by_luck():
+    class Rare(PartOrWhole):
+        def search(self, image, hints, earlier):
+            found = zip(super().search(image, hints, earlier), (0.97, 0.03), strict=True)
+            return [replace(reading, share=share) for reading, share in found]
+
+    result = ps.segment(RADIUS, foreground=CLICK, model=model_of(Rare()), n_samples=0)
+    for seed in range(10):
+        assert result.sampled(rng=seed).probability[31, 50] == pytest.approx(0.03, abs=1 / 64)
+
+
+def test_each_reading_is_resized_about_its_own_size():
+    model = model_of(PartOrWhole())
+    model = replace(model, noise=model.noise.updated({"shrink": 0.2, "grow": 0.1}, {}))
+    sizes = ps.segment(RADIUS, foreground=CLICK, model=model).samples(1024).sum(axis=(1, 2))
+    for radius, own in ((8, sizes[sizes < 600]), (25, sizes[sizes >= 600])):
+        ends = np.quantile(np.log(own / np.sum(radius > RADIUS)), [0.025, 0.5, 0.975])
+        assert ends == pytest.approx([-0.2, 0, 0.1], abs=0.05)
+
+
+def test_the_interval_holds_as_many_of_the_models_own_samples_as_it_says():
+    image = (RADIUS < 14) + np.random.default_rng(0).normal(0, 1.5, RADIUS.shape)
+    result = ps.segment(image, box=np.s_[14:50, 14:50], n_samples=0)
+    independent = result.noise.__call__  # which has no `stratified`
+    sizes = ps.sample(result.energy, 1500, noise=independent, rng=0).sum(axis=(1, 2))
+    ends = [result.sampled(rng=seed).area(0.95) for seed in range(30)]
+    held = np.mean([(low <= sizes) & (sizes <= high) for low, _, high in ends])
+    assert held == pytest.approx(0.95, abs=0.015)
+
+
+def test_a_click_on_a_leaf_may_mean_the_plant():
+    rows, columns = np.indices((200, 200)) - 100
+    leaves = [
+        np.hypot(rows - y, columns - x) < 15 for y, x in ((0, 50), (0, -50), (50, 0), (-50, 0))
+    ]
+    stalks = (np.minimum(abs(rows), abs(columns)) < 2) & (np.hypot(rows, columns) < 50)
+    image = (np.any(leaves, axis=0) | stalks) + np.random.default_rng(0).normal(0, 0.1, rows.shape)
+    result = ps.segment(image, foreground=(rows == 0) & (columns == 50))
+    assert result.area().low < 1.3 * leaves[0].sum()
+    assert result.probability[leaves[1]].mean() > 0.05
+
+
 class Channel(ps.Predictor):
     """Reads its log-odds from a channel of the image."""
 

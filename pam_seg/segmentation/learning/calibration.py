@@ -8,6 +8,7 @@ import numpy as np
 
 from pam_seg._util.blas import single_threaded
 from pam_seg.mrf import NotConvergedWarning, match_moments
+from pam_seg.segmentation.energy import BIAS
 from pam_seg.segmentation.learning.cases import CalibrationCase
 from pam_seg.segmentation.learning.noise_fitting import (
     Probe,
@@ -59,11 +60,36 @@ def _matched(
     return replace(model, weights=found, history=fitted.history, converged=fitted.converged)
 
 
+def _shifted(model: Model, offsets: dict[str, float], sign: int) -> Model:
+    """Return the model that makes the same of cues from which `sign` times `offsets` is taken."""
+    if not offsets:
+        return model
+    moved = sign * sum(model.weights[name] * offset for name, offset in offsets.items())
+    return replace(model, weights=model.weights | {BIAS: model.weights[BIAS] + moved})
+
+
 @single_threaded()
 def calibrated(
     start: Model, cases: list[CalibrationCase], rng: np.random.Generator, pool: Pool
 ) -> Model:
-    """Return `start` with fitted noise, and with weights matched under just that noise."""
+    """Return `start` with fitted noise, and with weights matched under just that noise.
+
+    The users' cues in the `cases` are centred in place. A cue's zero is arbitrary, and it would
+    otherwise act as a second bias.
+    """
+    offsets = {}
+    for name in start.user_cues:
+        row = list(start.weights).index(name)
+        planes = [case.family.unary_features[row] for case in cases]
+        offsets[name] = float(np.mean([plane.mean(dtype=float) for plane in planes]))
+        for plane in planes:
+            plane -= offsets[name]
+    return _shifted(_in_turn(_shifted(start, offsets, 1), cases, rng, pool), offsets, -1)
+
+
+def _in_turn(
+    start: Model, cases: list[CalibrationCase], rng: np.random.Generator, pool: Pool
+) -> Model:
     local = replace(pool, executor=None)  # a case takes longer to send than to work on
 
     def seeds() -> list[int]:
@@ -90,5 +116,5 @@ def calibrated(
         "Moment matching has not converged: the weights are still moving. "
         "Check the model on other images; more examples, or fewer cues, may help."
     )
-    warnings.warn(message, NotConvergedWarning, stacklevel=4)
+    warnings.warn(message, NotConvergedWarning, stacklevel=5)
     return model

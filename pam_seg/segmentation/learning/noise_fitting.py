@@ -130,7 +130,7 @@ def with_fitted_gains(noise: NoiseModel, centre: NoiseModel, probes: list[Probe]
     columns = []
     for probe in probes:
         situation, count = probe.case.situation, len(probe.cells)
-        logits, shares = probe.rivals(), np.array(situation.shares[1:])
+        logits, shares = probe.rivals(), noise.shares(situation)[1:]
         variance = _fields_variance(noise, probe) + noise.shared_scale("image", situation) ** 2
         columns.append(
             np.vstack(

@@ -5,7 +5,6 @@ narrowest to the largest at its widest, so evenly spread places give an area's q
 little luck in them.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,7 +43,7 @@ class Extents:
         cls,
         situation: Situation,
         unary: Floats,
-        shares: Sequence[float],
+        shares: Floats,
         shrink: float,
         grow: float,
     ) -> "Extents":
@@ -57,7 +56,7 @@ class Extents:
             resizings.append(Resizing.of(outline, own, situation.hints))
         order = np.argsort([own.size for own in resizings], stable=True)
         ordered = (tuple(own[k] for k in order) for own in (shifts, resizings))
-        return cls(np.take(shares, order), *ordered, shrink, grow)
+        return cls(shares[order], *ordered, shrink, grow)
 
     def at(self, places: ArrayLike) -> tuple[NDArray[np.intp], Floats]:
         """Return the reading at each place, and the change in the logarithm of its size."""

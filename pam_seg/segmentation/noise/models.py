@@ -6,6 +6,7 @@ from functools import partial
 from typing import ClassVar
 
 import numpy as np
+from scipy.special import softmax
 
 from pam_seg._util.types import Floats
 from pam_seg.segmentation.images.grids import regridded
@@ -45,7 +46,7 @@ class NoiseModel:
 
     version: ClassVar[int] = 2
     COMPONENTS: ClassVar[tuple[str, ...]] = ("image", "parts", "local", "trust")
-    OPTIONAL: ClassVar[tuple[str, ...]] = ("shrink", "grow")
+    OPTIONAL: ClassVar[tuple[str, ...]] = ("shrink", "grow", "readings")
 
     scales: dict[str, float]
     slopes: dict[str, float] = field(default_factory=dict, repr=False)
@@ -65,7 +66,7 @@ class NoiseModel:
         log_gain += np.float32(of_case @ situation.of_case)
         ends, extents = self.size_ends(situation), None
         if any(ends) or situation.rivals:
-            extents = Extents.of(situation, unary, situation.shares, *ends)
+            extents = Extents.of(situation, unary, self.shares(situation), *ends)
         return RegionNoise(
             situation.grid.coarse,
             max(_LOCAL_LENGTH * situation.radius, _LEAST_LENGTH[situation.scale_free])
@@ -76,6 +77,10 @@ class NoiseModel:
             np.float32(self.scales["trust"]) * situation.departures,
             extents,
         )
+
+    def shares(self, situation: Situation) -> Floats:
+        """Return how often each reading would lead under Gumbel noise of the scale `readings`."""
+        return softmax(np.log(situation.shares) / self.scales.get("readings", 1.0))
 
     def size_ends(self, situation: Situation) -> tuple[float, float]:
         """Return how far the size's logarithm falls and rises, at most, in 95% of the samples."""

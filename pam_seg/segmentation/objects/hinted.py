@@ -113,7 +113,8 @@ def segment_objects(
             return None
         reach = union(hints.extents[number - 1], kept.window)
         remoteness = hints.remoteness(number, reach, checked.spacing)[within(kept.window, reach)]
-        return Claim.of(kept, -result.energy.unary[within(kept.window, crop)], remoteness)
+        unary = result.window_energy.unary[within(kept.window, placed(result.window, crop))]
+        return Claim.of(kept, -unary, remoteness)
 
     with closing(ordered_map(claim, range(1, count + 1), workers=cores)) as claims:
         every = list(track(claims, count, "Segmenting objects", progress))

@@ -29,3 +29,16 @@ def test_a_cue_and_the_image_together_beat_either_alone(make_scene):
     cue_alone = (inside & near).sum() / (inside | near).sum()
     assert together > max(image_alone, cue_alone) + 0.15, (image_alone, cue_alone)
     assert model.weights["near"] < -5 * abs(model.weights["dust"])
+
+
+def test_the_zero_and_the_unit_of_a_cue_do_not_matter(make_scene):
+    def fitted(offset, unit):
+        examples = []
+        for seed in range(3):
+            rng, scene = np.random.default_rng(seed), make_scene((36, 36), seed)
+            cues = {"height": offset + unit * (scene.truth + rng.normal(0, 1, (36, 36)))}
+            examples.append(ps.Example(scene.image, scene.truth, box=scene.box, cues=cues))
+        model = ps.fit(examples, base=ps.Model.default("box"))
+        return model.linear_energy(examples[0]).at(list(model.weights.values())).unary
+
+    np.testing.assert_allclose(fitted(1000, 20), fitted(0, 1), atol=0.05)

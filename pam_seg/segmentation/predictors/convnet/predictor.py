@@ -1,5 +1,6 @@
 """The network as a member of the panel."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,12 @@ def _mixed(close: View, every: list[tuple[View, float]], spacing: tuple[float, .
     return Prediction(log_odds(chance).clip(-SURE, SURE), quality=quality)
 
 
+def _swept(volume: Volume, box: Box, window: Box) -> Prediction:
+    """Return the answer for a box in a volume, on the working grid of a window."""
+    logit, quality = volume.on(box, window, working_grid(shape_of(window), volume.spacing).coarse)
+    return Prediction(logit, quality=quality)
+
+
 @register_predictor
 class ConvNet(Predictor):
     """A small convolutional network. It knows shape, scale, and what tends to be one object."""
@@ -70,30 +77,24 @@ class ConvNet(Predictor):
             volume = Volume(image.pixels, image.spacing, hints)
             box = volume.found()
             window = window_around(box, image.spacing, image.shape, 0.2)
-            logit, quality = volume.on(
-                box, window, working_grid(shape_of(window), image.spacing).coarse
-            )
-            return [Reading(window, {self.name: Prediction(logit, quality=quality)}, 1.0)]
+            return [Reading(window, {self.name: _swept(volume, box, window)}, 1.0)]
         plane = Plane(image.pixels, image.spacing, hints)
         if among := among_strokes(plane):
             window, views = among
             return [Reading(window, {self.name: _mean(views, window, image.spacing)}, 1.0)]
-        every = readings(plane)
-        window = plane.around(every[0][0].found)
+        (best, share), *others = every = readings(plane)
+        window = plane.around(best.found)
         close = plane.framed(window, fine_side(window), turn=mirrored)
-        first = _mixed(close, every, image.spacing)
-        if flood := flooded(plane, every[0][0]):
-            every = [
-                *((view, own * (1 - FLOOD_CHANCE)) for view, own in every),
-                (flood, FLOOD_CHANCE),
-            ]
-        rivals = (
-            Reading(
-                view.window, {self.name: Prediction(view.connected(), quality=view.quality)}, own
-            )
-            for view, own in every[1:]
-        )
-        return [Reading(window, {self.name: first}, every[0][1]), *rivals]
+        found = [Reading(window, {self.name: _mixed(close, every, image.spacing)}, share)]
+        found += [self._rival(*other) for other in others]
+        if flood := flooded(plane, best):
+            found = [replace(own, share=own.share * (1 - FLOOD_CHANCE)) for own in found]
+            found.append(self._rival(flood, FLOOD_CHANCE))
+        return found
+
+    def _rival(self, view: View, share: float) -> Reading:
+        prediction = Prediction(view.connected(), quality=view.quality)
+        return Reading(view.window, {self.name: prediction}, share)
 
     def predict(self, frame: Frame, hints: Hints, prepared: Any) -> Prediction:
         """Look at the box, at what a probability map shows, or else at the whole frame."""
@@ -103,10 +104,7 @@ class ConvNet(Predictor):
             if given is not None:
                 return Prediction(np.zeros((1, 1, 1), np.float32))
             volume = Volume(frame.pixels, frame.spacing, hints)
-            logit, quality = volume.on(
-                box or hints.open_window(frame.shape), everything, frame.grid.coarse
-            )
-            return Prediction(logit, quality=quality)
+            return _swept(volume, box or hints.open_window(frame.shape), everything)
         plane = Plane(frame.pixels, frame.spacing, hints)
         sides = ((SIDE, np.asarray), (fine_side(everything), mirrored))
         if given is not None:
@@ -118,10 +116,8 @@ class ConvNet(Predictor):
         if box:
             views = side_by_side(lambda how: plane.in_box(box, how[0], turn=how[1]), sides)
             if overlap(*views) < _SETTLED:
-                views += [
-                    plane.refined(plane.around(box), views),
-                    plane.in_box(box, turn=transposed),
-                ]
+                views.append(plane.refined(plane.around(box), views))
+                views.append(plane.in_box(box, turn=transposed))
         else:
             views = [plane.framed(everything, side, turn=turn) for side, turn in sides]
         return _mean(views, everything, frame.spacing)
@@ -130,14 +126,13 @@ class ConvNet(Predictor):
         self, frame: Frame, hints: Hints, prepared: Any, correction: Correction
     ) -> Prediction:
         """Mend the panel's answer. In a volume, start afresh from the box or from the marks."""
-        boxed = self.predict(frame, hints, prepared) if hints.box else None
         if len(frame.shape) == 2:
+            boxed = self.predict(frame, hints, prepared) if hints.box else None
             return mended(correction, hints, boxed)
-        if boxed or hints.probability is not None:
-            return boxed or self.predict(frame, hints, prepared)
+        if hints.kind != "scribbles":
+            return self.predict(frame, hints, prepared)
         volume = Volume(frame.pixels, frame.spacing, hints)
-        logit, quality = volume.on(volume.found(), whole(frame.shape), frame.grid.coarse)
-        return Prediction(logit, quality=quality)
+        return _swept(volume, volume.found(), whole(frame.shape))
 
 
 def _coarseness(given: Floats) -> np.float32:
