@@ -95,11 +95,12 @@ def test_a_rare_reading_is_never_left_out_by_luck():
 
 def test_each_reading_is_resized_about_its_own_size():
     model = model_of(PartOrWhole())
-    model = replace(model, noise=model.noise.updated({"shrink": 0.2, "grow": 0.1}, {}))
+    scales = dict.fromkeys(NoiseModel.COMPONENTS, 0) | {"shrink": 0.8, "grow": 0.5}
+    model = replace(model, noise=NoiseModel(scales))
     sizes = ps.segment(RADIUS, foreground=CLICK, model=model).samples(1024).sum(axis=(1, 2))
     for radius, own in ((8, sizes[sizes < 600]), (25, sizes[sizes >= 600])):
         ends = np.quantile(np.log(own / np.sum(radius > RADIUS)), [0.025, 0.5, 0.975])
-        assert ends == pytest.approx([-0.2, 0, 0.1], abs=0.05)
+        assert ends == pytest.approx([-0.8, 0, 0.5], abs=0.12)
 
 
 def test_the_interval_holds_as_many_of_the_models_own_samples_as_it_says():

@@ -1,6 +1,5 @@
 """Another method's probability map, as a member of the panel."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -65,11 +64,13 @@ class GivenMap(Predictor):
     def correct(
         self, frame: Frame, hints: Hints, prepared: Any, correction: Correction
     ) -> Prediction:
-        """Give way round the marks: to the network or, in a volume, to what looks like them."""
+        """Give way on what looks like a mark beside it and, further off, to the network."""
         given = self.predict(frame, hints, prepared)
+        near = near_strokes(frame, correction.marks, given.logit)
+        kept = 1 - np.abs(near)
         if len(frame.shape) == 2:
             standing = correction.standing(whole(frame.shape), frame.grid.coarse).clip(_LEAST_SAY)
-            return replace(given, logit=given.logit * regridded(standing, frame.shape))
-        near = near_strokes(frame, correction.marks, given.logit)
-        further = {name: own * (1 - np.abs(near)) for name, own in given.further.items()}
-        return Prediction(given.logit * (1 - np.abs(near)) + _PLATEAU * near, further)
+            logit = given.logit * kept * regridded(standing, frame.shape)
+        else:  # the network says nothing of a volume's map
+            logit = given.logit * kept + _PLATEAU * near
+        return Prediction(logit, {name: own * kept for name, own in given.further.items()})
