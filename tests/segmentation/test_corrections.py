@@ -122,3 +122,11 @@ def test_what_is_kept_between_edits_is_never_stale():
         np.testing.assert_array_equal(
             segmenter.cut(ps.Hints(**marks)).energy.unary, fresh.energy.unary
         )
+
+
+def test_a_click_costs_no_distant_thin_part_its_place(make_scene):
+    scene = make_scene((900, 1000), grain=0.05)
+    scene.image[450:453, 130:400] = scene.image[450, 500]
+    before, after = corrected(ps.Editor(scene.image, box=scene.box), (333, 555), False)
+    assert before[451, 140:190].all()
+    np.testing.assert_array_equal(after[:, :300], before[:, :300])

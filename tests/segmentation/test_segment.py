@@ -89,8 +89,8 @@ def test_probability_area_and_uncertainty_come_from_the_samples(make_scene):
     np.testing.assert_allclose(result.probability, samples.mean(axis=0), atol=1e-6)
     np.testing.assert_array_equal(result.samples(4), samples[:4])
     np.testing.assert_array_equal(ps.sample(result.energy, 11, noise=result.noise, rng=0), samples)
-    # Eleven samples cut the line into twelve equally likely parts.
-    assert result.area(8 / 12) == pytest.approx(np.sort(sizes)[[1, 5, 9]])
+    ends = stats.mstats.mquantiles(sizes, [0.2, 0.5, 0.8], 1 / 3, 1 / 3)
+    assert result.area(0.6) == pytest.approx(ends.tolist())
     overlaps = [iou(sample, result.mask) for sample in samples]
     assert result.expected_iou == pytest.approx(np.mean(overlaps))
     entropy = stats.bernoulli(result.probability.astype(float)).entropy() / np.log(2)

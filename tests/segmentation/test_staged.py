@@ -9,7 +9,9 @@ from scipy import ndimage
 import pam_seg as ps
 from pam_seg.segmentation.images.grids import Coarsening, at_centres
 from pam_seg.segmentation.noise import staged
+from pam_seg.segmentation.noise.extents import Extents
 from pam_seg.segmentation.noise.regions import RegionNoise
+from pam_seg.segmentation.noise.resizing import Resizing
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +106,9 @@ def test_each_cut_is_refined_under_its_own_noise(rivals):
     uncoupled = ps.GridEnergy(0 * energy.unary, {o: 0 * w for o, w in energy.edges.items()})
     noise = RegionNoise(grid, np.full(3, 4.0), None, {"image": 50, "parts": 50, "local": 100})
     if rivals:  # no longer drawn in pairs
-        noise = replace(noise, rivals=(np.full(grid, 90, np.float32),), shares=(0.5, 0.5))
+        resizing = Resizing(np.ones(grid, np.float32), np.zeros(1), 0)
+        extents = Extents(np.array([0.5, 0.5]), (0.0, 90.0), (resizing, resizing), 0, 0)
+        noise = replace(noise, extents=extents)
     options = {"noise": noise, "rng": 2, "workers": 2}
     terms = uncoupled, ps.minimize(uncoupled), Coarsening(shape, grid)
     samples = list(staged.staged_samples(*terms, 5, **options))

@@ -19,7 +19,7 @@ from pam_seg.segmentation.predictors.correction import Correction
 from pam_seg.segmentation.predictors.marks import FEW_MARKS, marks_on
 from pam_seg.segmentation.predictors.poll import Poll
 
-_SHORT = 0.2  # of the longest stroke
+_SHORT = 0.2  # of the longest stroke of its class
 _LEAST_ROOM, _ROOM = 0.1, 0.3  # of the frame's sides, between a foreground mark and the rim
 _REACH = 0.05  # of a correction's side
 _SLIVER = 0.008  # of the same; a change that is thinner than twice this joins nothing
@@ -29,29 +29,26 @@ def uncorrected(hints: Hints, kind: Kind, spacing: tuple[float, ...]) -> Hints:
     """Return the hints that show the object: the very same, if no mark is a correction."""
     if kind in ("box", "probability") and (np.any(hints.foreground) or np.any(hints.background)):
         return Hints(box=hints.box_with_marks(), probability=hints.probability)
-    return _main_strokes(hints, spacing) if kind == "scribbles" else hints
+    if kind == "scribbles":
+        inner, outer = (_long_strokes(own, spacing) for own in (hints.foreground, hints.background))
+        if inner is not hints.foreground or outer is not hints.background:
+            return Hints(inner, outer, hints.box)
+    return hints
 
 
-def _main_strokes(hints: Hints, spacing: tuple[float, ...]) -> Hints:
-    """Leave out the clicks and the short strokes that come with longer ones.
+def _long_strokes(marks: Mask | None, spacing: tuple[float, ...]) -> Mask | None:
+    """Leave out the clicks and short strokes that come with longer ones of their class.
 
-    Hints have no order, so length must tell which marks came as corrections. A foreground mark is
-    measured only against its own class, as a dab in a wide loop is no correction.
+    Hints have no order, so length must tell which marks came as corrections.
     """
-    kept: list[Mask | None] = []
-    longest, changed = 0.0, False
-    for marks in (hints.foreground, hints.background):
-        if marks is not None and (window := bounding_window(marks)):
-            pieces, _ = ndimage.label(marks[window], np.ones((3,) * marks.ndim))
-            sides = np.array([shape_of(own) for own in ndimage.find_objects(pieces)])
-            lengths = ((sides - 1) * spacing).max(axis=1)
-            if np.count_nonzero(pieces) > FEW_MARKS:
-                longest = max(longest, lengths.max())
-            if (short := lengths < _SHORT * longest).any():
-                marks = embedded(np.r_[False, ~short].take(pieces), window, marks.shape)
-                changed = True
-        kept.append(marks)
-    return Hints(*kept, box=hints.box) if changed else hints
+    if marks is None or np.count_nonzero(marks) <= FEW_MARKS:
+        return marks
+    window = bounding_window(marks) or ()
+    pieces, _ = ndimage.label(marks[window], np.ones((3,) * marks.ndim))
+    sides = np.array([shape_of(own) for own in ndimage.find_objects(pieces)])
+    lengths = ((sides - 1) * spacing).max(axis=1)
+    long = lengths >= _SHORT * lengths.max()
+    return marks if long.all() else embedded(np.r_[False, long].take(pieces), window, marks.shape)
 
 
 def corrected(predictors: Sequence[Predictor], first: Poll, plain: Hints, hints: Hints) -> Poll:
@@ -61,16 +58,21 @@ def corrected(predictors: Sequence[Predictor], first: Poll, plain: Hints, hints:
         first = _holding(first, added.foreground)
     frame = first.frame
     correction = Correction(frame, added.cropped(frame.window), first.belief())
+    others = [own for own in first.others if _obeys(own, added)]
+    if not correction.marked.any():  # outside the frame all is background already
+        return replace(first, others=others)
     second = Poll.of(predictors, frame, hints, correction=correction)
     reach = _reach(correction, second.belief())
-    logits = {}
-    for name, logit in second.logits.items():
-        before = first.logits.get(name, logit)
-        shape = max(before.shape, logit.shape, key=math.prod)
-        before, after = regridded(before, shape), regridded(logit, shape)
-        logits[name] = before + regridded(reach, shape) * (after - before)
-    others = [own for own in first.others if _obeys(own, added)]
+    logits = {name: _blended(first.logits[name], own, reach) for name, own in second.logits.items()}
     return replace(second, logits=logits, others=others)
+
+
+def _blended(before: Floats, after: Floats, reach: Floats) -> Floats:
+    if np.array_equal(before, after):
+        return before
+    shape = max(before.shape, after.shape, reach.shape, key=math.prod)
+    before, after, reach = (regridded(own, shape) for own in (before, after, reach))
+    return before + reach * (after - before)
 
 
 def _holding(poll: Poll, marks: Mask | None) -> Poll:

@@ -17,7 +17,7 @@ from pam_seg.segmentation.images.windows import embedded, grown, shape_of, union
 from pam_seg.segmentation.predictors.base import SURE, Parts, Predictor, Reading
 from pam_seg.segmentation.predictors.locality import corrected, uncorrected
 from pam_seg.segmentation.predictors.marks import FEW_MARKS
-from pam_seg.segmentation.predictors.poll import Poll, checked_logit
+from pam_seg.segmentation.predictors.poll import Poll
 
 # Another reading is left out if it would make the window this many times as large, and not small.
 _MOST_GROWTH = 16
@@ -76,15 +76,9 @@ def predict(
         earlier = Earlier(Poll.of(predictors, frame, plain, readings), predictors, key)
     poll = earlier.poll if plain is hints else corrected(predictors, earlier.poll, plain, hints)
 
-    frame, logits, near = poll.frame, dict(poll.logits), hints.cropped(poll.frame.window)
-    belief, nothing = poll.belief(), np.zeros((1,) * len(frame.shape), np.float32)
-    for predictor in predictors:
-        reviewed = predictor.review(frame, near, belief)
-        for name in (name for name in predictor.cues if name not in logits):
-            logits[name] = checked_logit(reviewed.get(name, nothing), name, frame)
-    prediction = PanelPrediction(
-        frame, near, logits, poll.main, frame.coupling, poll.parts, poll.quality, earlier=earlier
-    )
+    frame, near = poll.frame, hints.cropped(poll.frame.window)
+    said = poll.logits, poll.main, frame.coupling, poll.parts, poll.quality
+    prediction = PanelPrediction(frame, near, *said, earlier=earlier)
     return _with_rivals(prediction, poll, hints) if hints.kind == "scribbles" else prediction
 
 

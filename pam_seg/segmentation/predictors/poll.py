@@ -1,4 +1,4 @@
-"""Ask each predictor once about one frame."""
+"""Ask each predictor about one frame, and then let each review the others."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ class Poll:
     """The predictors' answers. Every map is on a grid that spans the `frame`."""
 
     frame: Frame
-    #: The log-odds of every cue that was given, by name.
+    #: The log-odds of every cue, by name.
     logits: dict[str, Floats]
     #: The name of each predictor's first cue, leaving out those that only review.
     main: tuple[str, ...]
@@ -43,7 +43,7 @@ class Poll:
         correction: Correction | None = None,
     ) -> "Poll":
         """Ask about the image's `hints`, unless the first reading holds the answer already."""
-        hints = hints.cropped(frame.window)
+        hints = given = hints.cropped(frame.window)
         if hints.box == whole(frame.shape) and not np.any(hints.background):
             # With no background in sight, the backdrop itself would pass for the object.
             rim = np.floor(_RIM * np.array(frame.shape) + 0.7)
@@ -61,12 +61,12 @@ class Poll:
         answers = zip(predictors, side_by_side(ask, predictors), strict=True)
         found = {next(iter(predictor.cues)): own for predictor, own in answers if own is not None}
         logits = {
-            name: checked_logit(values, name, frame)
+            name: _checked(values, name, frame)
             for first, own in found.items()
             for name, values in ((first, own.logit), *own.further.items())
         }
         qualities = [own.quality for own in found.values() if own.quality is not None]
-        return cls(
+        poll = cls(
             frame,
             logits,
             tuple(found),
@@ -74,6 +74,12 @@ class Poll:
             float(sigmoid(log_odds(np.array(qualities)).mean())) if qualities else None,
             readings[1:],
         )
+        belief, nothing = poll.belief(), np.zeros((1,) * len(frame.shape), np.float32)
+        for predictor in predictors:
+            reviewed = predictor.review(frame, given, belief)
+            for name in (name for name in predictor.cues if name not in logits):
+                logits[name] = _checked(reviewed.get(name, nothing), name, frame)
+        return poll
 
     def belief(self) -> Floats:
         """Return the predictors' mean log-odds, on the frame's grid."""
@@ -85,7 +91,7 @@ class Poll:
         return -SURE * (name in self.main)
 
 
-def checked_logit(values: Floats, name: str, frame: Frame) -> Floats:
+def _checked(values: Floats, name: str, frame: Frame) -> Floats:
     """Return a predictor's cue as float32, or say what is wrong with it."""
     logit = np.asarray(values, np.float32)
     if logit.ndim != len(frame.shape) or not logit.size:

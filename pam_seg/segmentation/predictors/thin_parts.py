@@ -18,6 +18,7 @@ _FROM_RATIO = 1.25  # pixels to a cell; in smaller frames the other predictors s
 _BINS = {1: 32, 2: 16, 3: 10}
 _LEAST_ODDS = 200  # how much commoner a colour must be in the object than outside it
 _MARGIN = 3.0
+_MOST_TRUST = 1.5  # that the weights of the predictors add up to
 _WIDTH = 0.012  # of the frame's side
 _LEAST_LENGTH = 3  # a part has this many times that width in pixels
 
@@ -57,7 +58,7 @@ class ThinParts(Predictor):
         parts = _long_parts(found[window], body[window], beyond[window], width)
         if not parts.any():
             return {}
-        lift = parts * (_MARGIN - belief[window].clip(None, 0))
+        lift = parts * (_MARGIN - _MOST_TRUST * belief[window].clip(None, 0))
         return {self.name: embedded(lift, window, shape)}
 
 
