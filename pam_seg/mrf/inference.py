@@ -195,8 +195,8 @@ def _draws(
             return [measure(solver.solve(drawn, s), drawn) for s in signs[: n_samples - first]]
 
         stream = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=(first,)))
-        own = partial(sampler, place=_place(first, entropy[0])) if stratified else sampler
-        return perturb_and_minimize(oracle, own, stream, energy.shape)
+        place = {"place": _place(first, entropy[0])} if stratified else {}
+        return perturb_and_minimize(oracle, partial(sampler, **place), stream, energy.shape)
 
     def results() -> Generator[T, None, None]:
         with closing(ordered_map(draw, firsts, workers=workers)) as groups:

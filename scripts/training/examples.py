@@ -1,5 +1,7 @@
 """Examples with made-up hints, for the cascade and for the weights and the noise."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import ndimage
 from scipy.special import expit
@@ -7,6 +9,7 @@ from scipy.special import expit
 import pam_seg as ps
 from pam_seg.segmentation import Segmenter
 from pam_seg.segmentation.images.grids import smooth_field
+from pam_seg.segmentation.images.morphology import dilated
 from pam_seg.segmentation.images.windows import bounding_window, grown, shape_of
 from pam_seg.segmentation.learning.simulation import SimulatedUser
 from scripts.training.datasets import SETS, Labelled, objects_of, one_piece, read_set
@@ -94,6 +97,7 @@ _HELD_OUT_SHARES = {
     "scenes": 12,
     "volumes": 4,
 }
+_MERGED = 0.15
 
 
 def held_out_objects(data, rng, images=None):
@@ -123,7 +127,15 @@ def held_out_objects(data, rng, images=None):
         item = few[name][rng.integers(len(few[name]))] if images and name in few else drawn(name)
         found = [number for number, _, size in objects_of(item.labels) if size >= 80]
         if found and not (images and item.labels.ndim == 3):
-            yield one_piece(item, rng.choice(found))
+            number = rng.choice(found)
+            yield one_piece(_merged(item, number) if rng.random() < _MERGED else item, number)
+
+
+def _merged(item, number):
+    """Give an object all that touches it, as do people for whom a clump is one thing."""
+    touching = np.unique(item.labels[dilated(item.labels == number, 1)])
+    taken = np.isin(item.labels, touching[touching > 0])
+    return replace(item, labels=np.where(taken, number, item.labels))
 
 
 def _corrected(example, user, model, hints, rounds):

@@ -36,7 +36,7 @@ SHIPPED = Path(ps.__file__).parent / "segmentation" / "models"
 NOISE = NoiseModel(
     {"image": 0.0, "parts": 1.1, "local": 1.5, "trust": 0.5, "shrink": 0.4, "grow": 0.4}
 )
-_OUTLINE_BIAS = 1.0  # pixels
+_OUTLINE_BIAS = 1.5  # pixels
 
 
 def untrained(kind, cascade, *others):
@@ -61,7 +61,7 @@ def predicted(start, sources, counts, pool):
 
 
 def drawn_otherwise(case, rng):
-    """Return a case whose true outline lies about a pixel further in or out.
+    """Return a case whose true outline lies a pixel or two further in or out.
 
     People differ by as much in where they draw it. The network has learned the habits of its own
     sets, so their held-out images alone would make it too sure of any other.

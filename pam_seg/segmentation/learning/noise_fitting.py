@@ -76,7 +76,7 @@ class Probe:
         doubt = (np.exp(-np.abs(odds) / 2) + 0.03 + (mask != case.truth.ravel())) * free
         chance = np.minimum(doubt * _CELLS / max(doubt.sum(), 1e-9), 1)
         cells = np.flatnonzero(np.random.default_rng(seed).random(len(chance)) < chance)
-        size = np.count_nonzero(mask & ~case.ignore.ravel())
+        size = int(np.count_nonzero(mask & ~case.ignore.ravel()))
         return cls(
             case, energy, size, cells, 1 / chance[cells], odds[cells], case.truth.take(cells)
         )

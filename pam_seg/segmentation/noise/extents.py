@@ -5,10 +5,11 @@ narrowest to the largest at its widest, so evenly spread places give an area's q
 little luck in them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.special import logit
 
 from pam_seg._util.types import Floats
@@ -22,7 +23,7 @@ _PEAK = 1.6  # most errors are small, and a few are large
 _RIVAL_BOOST = 1.5  # another reading comes from one predictor, but must outweigh the panel's detail
 
 
-def size_changes(places: ArrayLike, shrink: float, grow: float) -> Floats:
+def size_changes(places: Floats | float, shrink: float, grow: float) -> Floats:
     """Return quantiles of the change in a size's logarithm; 95% lie from -`shrink` to `grow`."""
     shares = np.clip(logit(places) / _TAIL, -_FURTHEST, _FURTHEST)
     return np.abs(shares) ** _PEAK * np.where(shares > 0, grow, -shrink)
@@ -33,8 +34,8 @@ class Extents:
     """For each reading, from small to large: its chance, its term of noise, and its resizing."""
 
     shares: Floats
-    shifts: tuple[Floats | float, ...]
-    resizings: tuple[Resizing, ...]
+    shifts: Sequence[Floats | float]
+    resizings: Sequence[Resizing]
     shrink: float
     grow: float
 
@@ -55,10 +56,10 @@ class Extents:
             shifts.append(unary - own)
             resizings.append(Resizing.of(outline, own, situation.hints))
         order = np.argsort([own.size for own in resizings], stable=True)
-        ordered = (tuple(own[k] for k in order) for own in (shifts, resizings))
-        return cls(shares[order], *ordered, shrink, grow)
+        shifts, resizings = [shifts[k] for k in order], [resizings[k] for k in order]
+        return cls(shares[order], shifts, resizings, shrink, grow)
 
-    def at(self, places: ArrayLike) -> tuple[NDArray[np.intp], Floats]:
+    def at(self, places: Floats | float) -> tuple[NDArray[np.intp], Floats]:
         """Return the reading at each place, and the change in the logarithm of its size."""
         starts = np.cumsum(self.shares) - self.shares
         readings = starts[1:].searchsorted(places)

@@ -19,7 +19,7 @@ class Outline:
     @computed_once
     def depth(self) -> Floats:
         """The distance to the outline, in pixels: positive inside."""
-        far = np.float32(self.cell.max() * max(self.inside.shape))
+        far = float(self.cell.max() * max(self.inside.shape))
         inner, outer = (distance_to(own, self.cell) for own in (~self.inside, self.inside))
         return np.nan_to_num(inner - outer, posinf=far, neginf=-far)
 

@@ -97,12 +97,13 @@ def _obeys(reading: Reading, marks: Hints) -> bool:
     if inner is not None and np.count_nonzero(inner) > np.count_nonzero(inner[reading.window]):
         return False
     inside, spans = reading.logit > 0, (reading.window, reading.logit.shape)
-    return inside[marks_on(inner, *spans)].all() and not inside[marks_on(outer, *spans)].any()
+    return not ((marks_on(inner, *spans) & ~inside) | (marks_on(outer, *spans) & inside)).any()
 
 
 def _added(plain: Hints, hints: Hints) -> Hints:
     pairs = (hints.foreground, plain.foreground), (hints.background, plain.background)
-    return Hints(*(own if own is None or kept is None else own & ~kept for own, kept in pairs))
+    inner, outer = (own if own is None or kept is None else own & ~kept for own, kept in pairs)
+    return Hints(inner, outer)
 
 
 def _reach(correction: Correction, after: Floats) -> Floats:

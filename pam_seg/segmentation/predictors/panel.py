@@ -71,7 +71,7 @@ def predict(
         for predictor in predictors:
             readings = predictor.search(image, plain, readings)
         window = readings[0].window if readings else window or window_of(plain, image.shape)
-        last = earlier and earlier.poll.frame
+        last = earlier.poll.frame if earlier else None
         frame = Frame.of(image, window, plain.cropped(window), kind != "automatic", last)
         earlier = Earlier(Poll.of(predictors, frame, plain, readings), predictors, key)
     poll = earlier.poll if plain is hints else corrected(predictors, earlier.poll, plain, hints)
@@ -88,7 +88,7 @@ def _fingerprint(hints: Hints) -> tuple[object, ...]:
     packed = (
         np.packbits(own).tobytes() if own is not None and own.any() else None for own in marks
     )
-    given = None if hints.probability is None else hashlib.sha1(hints.probability).digest()
+    given = None if hints.probability is None else hashlib.sha256(hints.probability.data).digest()
     return hints.box, given, *packed
 
 
@@ -101,7 +101,7 @@ def _with_rivals(prediction: PanelPrediction, poll: Poll, hints: Hints) -> Panel
     ]
     window = union(inner.window, *(own.window for own in others))
     roomy = grown(window, _ROOM * np.array(shape_of(window)), inner.whole.shape)
-    clicked = poll.quality is not None and np.count_nonzero(hints.foreground) <= FEW_MARKS
+    clicked = hints.foreground is not None and np.count_nonzero(hints.foreground) <= FEW_MARKS
     if clicked and math.prod(shape_of(roomy)) <= _SMALL_WINDOW:
         window = roomy
     if window != inner.window:

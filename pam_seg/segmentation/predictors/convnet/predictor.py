@@ -47,7 +47,7 @@ def _mixed(close: View, every: list[tuple[View, float]], spacing: tuple[float, .
     cells = working_grid(shape_of(close.window), spacing).coarse
     views, shares = zip((close, 1.0), *every, strict=True)
     chances = [sigmoid(view.on(close.window, cells)) for view in views]
-    chance = np.average(chances, axis=0, weights=np.float32(shares))
+    chance = np.average(chances, axis=0, weights=np.array(shares, np.float32))
     quality = (close.quality + every[0][0].quality) / 2
     return Prediction(log_odds(chance).clip(-SURE, SURE), quality=quality)
 
