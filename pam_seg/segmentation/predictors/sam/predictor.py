@@ -28,6 +28,7 @@ from pam_seg.segmentation.predictors.sam.weights import DIGEST
 
 _TIGHTER = 0.06  # of each side of a box: it learned from tight boxes, and people draw loose ones
 _OF_ANOTHER = 4  # the place among its answers of the one that mends the others' best reading
+_LEAST_IF_CHOSEN = 0.8  # the logarithm of its factor, so that it outweighs the rest of the panel
 _USUAL_QUALITY = 1.7  # as log-odds
 _USUAL_SHARE = 0.4  # of the tile's side that a frame spans
 
@@ -137,6 +138,6 @@ def _pooled(
     logit = np.average([view.on(window, cells) for view in views], axis=0, weights=shares)
     size = np.sqrt(np.prod(np.divide(shape_of(window), shape_of(sight.tile))))
     trust = 0.7 * (shares @ qualities - _USUAL_QUALITY) + 0.5 * np.log(size / _USUAL_SHARE)
-    logit = logit.clip(-SURE, SURE) * np.exp(np.clip(trust, 0 if chosen else -1.5, 1.5))
+    logit = logit.clip(-SURE, SURE) * np.exp(np.clip(trust, _LEAST_IF_CHOSEN if chosen else -1.5, 1.5))
     quality = float(shares @ [view.quality for view in views])
     return Prediction(logit.clip(-2 * SURE, 2 * SURE).astype(np.float32), quality=quality)
