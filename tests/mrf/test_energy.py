@@ -98,3 +98,10 @@ def test_wrong_types_are_refused(unary, edges):
 def test_bad_graphs_are_refused(pairs, weights, message):
     with pytest.raises(ValueError, match=message):
         ps.GraphEnergy(np.zeros(3), pairs, weights)
+
+
+def test_masked_entries_are_refused_rather_than_read():
+    with pytest.raises(ValueError, match="masked"):
+        ps.GridEnergy(np.ma.masked_equal([[1.0, 99.0]], 99), {})
+    with pytest.raises(ValueError, match="masked"):
+        ps.label_graph([[0, 0, 1]]).means(np.ma.masked_equal([[1, 99, 2]], 99))

@@ -21,7 +21,7 @@ class _Notice(event.Listener):
 
     def on_start(self, _: object) -> None:
         if not self.told:
-            _log.info("Compiling pymatting, for about a minute; later runs reuse the result")
+            _log.info("Compiling pymatting, for about 45 seconds; later runs reuse the result")
         self.told = True
 
     def on_end(self, _: object) -> None:
