@@ -37,7 +37,7 @@ def scores(draws, example, window):
         sizes.append(np.count_nonzero(draw))
     seconds = time.process_time() - start
     probability, truth = counts / len(sizes), example.truth[window]
-    low, _, high = size_interval(sizes, 0.95) / np.count_nonzero(example.truth)
+    low, _, high = size_interval(sizes, 0.95, stratified=True) / np.count_nonzero(example.truth)
     reach = round(_THIN * max(example.truth.shape))
     thin = truth & ~dilated(opened(truth, reach), reach)
     return {

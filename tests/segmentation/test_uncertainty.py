@@ -125,6 +125,13 @@ def test_a_click_on_a_leaf_may_mean_the_plant():
     assert result.probability[leaves[1]].mean() > 0.05
 
 
+def test_a_panel_with_readings_can_be_fitted_without_a_resizing():
+    examples = [ps.Example(RADIUS, radius > RADIUS, foreground=CLICK) for radius in (8, 8, 25)]
+    model = ps.fit(examples, base=model_of(PartOrWhole()))
+    low, _, high = ps.segment(RADIUS, foreground=CLICK, model=model).area()
+    assert low <= np.sum(RADIUS < 8) < np.sum(RADIUS < 25) <= high
+
+
 class Channel(ps.Predictor):
     """Reads its log-odds from a channel of the image."""
 

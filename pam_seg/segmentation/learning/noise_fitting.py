@@ -36,20 +36,8 @@ _PRIORS = {
     "shared slope": 12.0,
 }
 # These mean the same in every kind of image, so what is learned of them carries over.
-_GENERAL = dict.fromkeys(
-    (
-        "marks",
-        "drawn",
-        "hemmed in",
-        "propped up",
-        "one click",
-        "volume",
-        "clicked volume",
-        "plain",
-        "rivals",
-    ),
-    1.5,
-)
+_OF_MARKS = "marks", "drawn", "hemmed in", "propped up", "one click", "rivals"
+_GENERAL = dict.fromkeys((*_OF_MARKS, "volume", "clicked volume", "plain"), 1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,7 +190,7 @@ def interval_losses(noise: NoiseModel, job: tuple[Probe, int]) -> Floats:
         return sizes(len(terms), lambda *_: next(each))
 
     places = (np.arange(_PLACES) + 0.5) / _PLACES
-    if (extents := drawn.extents) is None:
+    if (extents := drawn.extents) is None or _fitted_components(noise) == ("image",):
         rest = sizes(_DRAWS, replace(drawn, scales=drawn.scales | {"image": 0.0}))
         ladder = 4 * _LADDER * drawn.scales["local"]
         found = exact([np.asarray(drawn.gain * np.float32(rung)) for rung in ladder])

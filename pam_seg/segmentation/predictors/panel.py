@@ -79,7 +79,9 @@ def predict(
     frame, near = poll.frame, hints.cropped(poll.frame.window)
     said = poll.logits, poll.main, frame.coupling, poll.parts, poll.quality
     prediction = PanelPrediction(frame, near, *said, earlier=earlier)
-    return _with_rivals(prediction, poll, hints) if hints.kind == "scribbles" else prediction
+    marked = 0 if hints.foreground is None else np.count_nonzero(hints.foreground)
+    clicked = kind == "scribbles" and hints.box is None and marked <= FEW_MARKS
+    return _with_rivals(prediction, poll, hints, _ROOM * clicked)
 
 
 def _fingerprint(hints: Hints) -> tuple[object, ...]:
@@ -92,17 +94,18 @@ def _fingerprint(hints: Hints) -> tuple[object, ...]:
     return hints.box, given, *packed
 
 
-def _with_rivals(prediction: PanelPrediction, poll: Poll, hints: Hints) -> PanelPrediction:
-    """Widen a prediction's frame until it holds the other readings too, and add those."""
+def _with_rivals(
+    prediction: PanelPrediction, poll: Poll, hints: Hints, room: float
+) -> PanelPrediction:
+    """Add the other readings, in a frame that holds them, and has `room` if it is small."""
     inner = prediction.frame
     most = max(_MOST_GROWTH * math.prod(inner.shape), _SMALL_WINDOW)
     others = [
         own for own in poll.others if math.prod(shape_of(union(own.window, inner.window))) <= most
     ]
     window = union(inner.window, *(own.window for own in others))
-    roomy = grown(window, _ROOM * np.array(shape_of(window)), inner.whole.shape)
-    clicked = hints.foreground is not None and np.count_nonzero(hints.foreground) <= FEW_MARKS
-    if clicked and math.prod(shape_of(roomy)) <= _SMALL_WINDOW:
+    roomy = grown(window, room * np.array(shape_of(window)), inner.whole.shape)
+    if math.prod(shape_of(roomy)) <= _SMALL_WINDOW:
         window = roomy
     if window != inner.window:
         prediction = _widened(prediction, poll, hints, window)

@@ -28,9 +28,7 @@ def _places(correction: Correction, apart: float) -> list[Floats]:
     """Return the middles of the marks, in units of the spacing; of near ones only the first."""
     places: list[Floats] = []
     for sides in ndimage.find_objects(ndimage.label(correction.marked, np.ones((3, 3)))[0]):
-        middle = np.multiply(
-            [(own.start + own.stop) / 2 for own in sides], correction.frame.spacing
-        )
+        middle = np.array([own.start + own.stop for own in sides]) / 2 * correction.frame.spacing
         if all(np.linalg.norm(middle - other) > apart for other in places):
             places.append(middle)
         if len(places) == _MOST_TILES:
@@ -57,9 +55,8 @@ def mended(correction: Correction, hints: Hints, wide: Prediction | None = None)
     views = side_by_side(look, [*places, *([] if wide else [None])])
     wide = wide or Prediction(views[-1].on(everything, cells), quality=views[-1].quality)
     logit = regridded(wide.logit, cells).clip(-SURE, SURE)
-    rows, columns = np.ix_(
-        *((np.arange(n) + 0.5) * size for n, size in zip(cells, extent / cells, strict=True))
-    )
+    rows, columns = np.ix_(*(np.arange(n) + 0.5 for n in cells))
+    rows, columns = rows * extent[0] / cells[0], columns * extent[1] / cells[1]
     change, weights = np.zeros((2, *cells), np.float32)
     for (y, x), view in zip(places, views, strict=False):
         weight = np.clip(2 - 4 * np.hypot(rows - y, columns - x) / tile, 0, 1)

@@ -138,6 +138,8 @@ def _pooled(
     logit = np.average([view.on(window, cells) for view in views], axis=0, weights=shares)
     size = np.sqrt(np.prod(np.divide(shape_of(window), shape_of(sight.tile))))
     trust = 0.7 * (shares @ qualities - _USUAL_QUALITY) + 0.5 * np.log(size / _USUAL_SHARE)
-    logit = logit.clip(-SURE, SURE) * np.exp(np.clip(trust, _LEAST_IF_CHOSEN if chosen else -1.5, 1.5))
+    logit = logit.clip(-SURE, SURE) * np.exp(
+        np.clip(trust, _LEAST_IF_CHOSEN if chosen else -1.5, 1.5)
+    )
     quality = float(shares @ [view.quality for view in views])
     return Prediction(logit.clip(-2 * SURE, 2 * SURE).astype(np.float32), quality=quality)
