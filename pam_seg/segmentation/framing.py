@@ -36,12 +36,16 @@ def window_of(hints: Hints, shape: tuple[int, ...]) -> Box:
     return grown(possible, margins, shape)
 
 
+def reach_around(sides: Floats, margin: float) -> Floats:
+    """Return the margin on each axis of an object with these `sides`: more across a narrow one."""
+    return margin * (0.6 * sides + 0.4 * sides.max())
+
+
 def window_around(
     found: Box, spacing: tuple[float, ...], shape: tuple[int, ...], margin: float = _MARGIN
 ) -> Box:
-    """Return the window for an object that was `found`, wider across it if it is narrow."""
-    sides = np.multiply(shape_of(found), spacing)
-    reach = margin * (0.6 * sides + 0.4 * sides.max()) / spacing
+    """Return the window for an object that was `found`."""
+    reach = reach_around(np.multiply(shape_of(found), spacing), margin) / spacing
     return grown(found, reach + 2.5, shape)
 
 

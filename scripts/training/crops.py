@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from pam_seg.segmentation.framing import reach_around
 from pam_seg.segmentation.learning.simulation import SimulatedUser
 from pam_seg.segmentation.predictors.convnet.encoding import FRAMED, Crop, tightness_at
 from scripts.training.datasets import SETS, objects_of, read_set
@@ -206,9 +207,7 @@ class Lessons:
         return replace(lesson, crop=crop, truth=turned(lesson.truth), known=turned(lesson.known))
 
     def _around(self, box, margin):
-        """Return the window round a box: wider across a narrow one, so as to stretch it less."""
-        sides = box[1] - box[0]
-        reach = margin * (0.6 * sides + 0.4 * sides.max()) + 2
+        reach = reach_around(box[1] - box[0], margin) + 2
         return box + np.array([-reach, reach])
 
     def _box(self, subject, side):

@@ -130,3 +130,26 @@ def test_a_click_costs_no_distant_thin_part_its_place(make_scene):
     before, after = corrected(ps.Editor(scene.image, box=scene.box), (333, 555), False)
     assert before[451, 140:190].all()
     np.testing.assert_array_equal(after[:, :300], before[:, :300])
+
+
+@pytest.mark.parametrize("seed", range(18))
+def test_any_corrections_keep_their_labels_on_any_image(seed):
+    rng = np.random.default_rng(seed)
+    shape = [(1, 60), (70, 2), (45, 90), (3, 50, 40), (200, 33), (40, 40)][seed % 6]
+    image = ndimage.gaussian_filter(rng.normal(size=shape), 2) * (seed % 5 > 0)
+    image[rng.random(shape) < 0.05 * (seed % 2)] = np.nan
+    hints = [
+        {
+            "foreground": marked(
+                tuple(slice(n // 5, n // 5 + max(n // 2, 1)) for n in shape), shape=shape
+            )
+        },
+        {"box": tuple(slice(n // 4, n) for n in shape)},
+        {"probability": ndimage.gaussian_filter(rng.random(shape), 1)},
+    ][seed // 6]
+    spacing = rng.choice([1e-6, 1]) * rng.uniform(1, 4, len(shape))
+    editor = ps.Editor(image, **hints, spacing=spacing, channel_axis=None)
+    known = np.argwhere(~np.isnan(image))
+    for wanted, place in zip((True, False, True), map(tuple, rng.choice(known, 3)), strict=True):
+        assert corrected(editor, place, wanted)[1][place] == wanted
+    assert editor.result(n_samples=2).probability[place] == 1

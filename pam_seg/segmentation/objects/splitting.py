@@ -8,7 +8,7 @@ from scipy import ndimage
 from skimage import measure
 
 from pam_seg._util.types import Floats, Mask
-from pam_seg.segmentation.objects.distances import distances
+from pam_seg.segmentation.images.distances import distance_to
 from pam_seg.segmentation.objects.watershed import parted
 
 _SMOOTHING = 0.8  # pixels
@@ -50,7 +50,7 @@ class Splitter:
 
 def _depth(mask: Mask, spacing: tuple[float, ...]) -> Floats:
     steps = np.divide(spacing, min(spacing))
-    depth = distances(mask, steps)
+    depth = distance_to(~mask, steps)
     ndimage.gaussian_filter(depth, _SMOOTHING / steps, truncate=2.5, output=depth)
     depth *= mask
     return depth

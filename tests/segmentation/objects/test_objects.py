@@ -7,7 +7,6 @@ from skimage.measure import label, regionprops_table
 import pam_seg as ps
 from pam_seg.segmentation.objects import hinted, watershed
 from pam_seg.segmentation.objects.cuts import Cuts
-from pam_seg.segmentation.objects.distances import distances
 from pam_seg.segmentation.objects.measurements import totals_of_cuts
 from pam_seg.segmentation.objects.object_hints import ObjectHints
 from pam_seg.segmentation.objects.overlaps import best_matches
@@ -193,17 +192,6 @@ def test_touching_pieces_are_parted_at_the_waist(centres, shape, spacing):
     pieces = pieces_of(truth > 0, spacing)
     assert pieces.max() == 3
     assert (best_matches(pieces, truth)[2] > 0.9).sum() == 3
-
-
-@pytest.mark.parametrize("steps", [(1, 1), (2.5, 1), (1, 1.3), (3, 1, 1), (1, 1.7, 4)])
-@pytest.mark.parametrize("share", [0.3, 0.9, 0.999])
-def test_distances_are_those_of_scipy(steps, share):
-    rng = np.random.default_rng(0)
-    for shape in rng.integers(1, 25, (8, len(steps))):
-        mask = (rng.random(shape[::-1]) < share).T
-        mask.flat[rng.integers(mask.size)] = False
-        expected = ndimage.distance_transform_edt(mask, steps)
-        np.testing.assert_allclose(distances(mask, steps), expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("shape", [(40, 50), (12, 14, 16)])
