@@ -100,10 +100,11 @@ _HELD_OUT_SHARES = {
 _MERGED = 0.15
 
 
-def held_out_objects(data, rng, images=None):
+def held_out_objects(data, rng, images=None, merged=_MERGED):
     """Yield, without end, examples of single objects that no predictor has seen.
 
-    With `images`, they come from about so many images, and from no volume.
+    With `images`, they come from about so many images, and from no volume. The share `merged` of
+    them include all that touches them.
     """
     names = list(_HELD_OUT_SHARES)
     sets = {name: list(read_set(data, name, held_out=True)) for name in names if name in SETS}
@@ -128,7 +129,9 @@ def held_out_objects(data, rng, images=None):
         found = [number for number, _, size in objects_of(item.labels) if size >= 80]
         if found and not (images and item.labels.ndim == 3):
             number = rng.choice(found)
-            yield one_piece(_merged(item, number) if rng.random() < _MERGED else item, number)
+            yield one_piece(
+                _merged(item, number) if merged and rng.random() < merged else item, number
+            )
 
 
 def _merged(item, number):
@@ -222,7 +225,8 @@ def hinted(examples, model, rng):
 def held_out_examples(data, kind, rng):
     """Yield, without end, examples for a kind of hints, from images that no predictor has seen."""
     thin = _thin_examples(data, rng)
-    for example in held_out_objects(data, rng):
+    # Other hints leave no doubt whether a clump is meant.
+    for example in held_out_objects(data, rng, merged=_MERGED * (kind == "scribbles")):
         if kind == "probability" and rng.random() < 0.35:
             example = next(thin)
         if kind != "scribbles":  # under other hints the rest of the image plays no part

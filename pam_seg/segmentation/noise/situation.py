@@ -14,7 +14,7 @@ from pam_seg.segmentation.images.windows import bounding_window, shape_of
 from pam_seg.segmentation.noise.outline import Outline
 from pam_seg.segmentation.predictors.base import Parts
 from pam_seg.segmentation.predictors.marks import FEW_MARKS
-from pam_seg.segmentation.predictors.odds import log_odds, own_overlap
+from pam_seg.segmentation.predictors.odds import log_odds, sigmoid
 from pam_seg.segmentation.predictors.panel import PanelPrediction
 
 OF_PLACE = (
@@ -166,7 +166,8 @@ class Situation:
     def of_case(self) -> Floats:
         """The features `OF_CASE`, shape (features,)."""
         allowed = ~self.hints.constraints(self.grid.coarse)[1]
-        inside, overlap = self.outline.inside, own_overlap(self.belief[allowed])
+        inside, share = self.outline.inside, sigmoid(self.belief)
+        overlap = (share[inside].sum() + 1) / (np.maximum(share, inside)[allowed].sum() + 1)
         votes = (self.opinions > 0) & allowed
         agreement = (votes.all(axis=0).sum() + 1) / (votes.any(axis=0).sum() + 1)
         outline, box = np.abs(self.outline.depth) <= self.cell.max(), self.hints.box

@@ -1,4 +1,4 @@
-"""What a box says by itself: that something in it reaches nearly every face."""
+"""What a box in a volume says by itself: that something in it reaches nearly every face."""
 
 from typing import Any
 
@@ -9,7 +9,6 @@ from pam_seg.segmentation.framing import Frame
 from pam_seg.segmentation.hints import Hints
 from pam_seg.segmentation.images.windows import embedded
 from pam_seg.segmentation.predictors.base import Predictor, register_predictor
-from pam_seg.segmentation.predictors.odds import own_overlap
 
 _ELLIPSOID = 0.82  # of the box's sides
 _USUAL_FILL = 0.2  # of the box
@@ -28,26 +27,24 @@ def _span(mask: Mask) -> float:
 
 @register_predictor
 class BoxPrior(Predictor):
-    """Lifts an answer that is doubtful or, in a volume, falls short of its box."""
+    """Lifts an answer that falls short of a volume's box, most in the middle of that."""
 
     name = "fills_box"
 
     @property
     def cues(self) -> dict[str, float]:
         """The one cue, with the weight from which `fit` starts."""
-        return {self.name: 0.8}
+        return {self.name: 0.9}
 
     def predict(self, frame: Frame, hints: Hints, prepared: Any) -> None:
         """Say nothing until the others have."""
 
     def review(self, frame: Frame, hints: Hints, belief: Floats) -> dict[str, Floats]:
-        """Return the lift."""
+        """Return the lift. In an image it does not help: too many things there are thin."""
         box = Hints(box=hints.box).coarsened(frame.grid).box
-        if box is None:
+        if box is None or belief.ndim == 2:
             return {}
         inside = belief[box]
-        if belief.ndim == 2:  # too many things in images are thin, for their share to be usual
-            return {self.name: np.full((1, 1), (1 - own_overlap(inside)) ** 2, np.float32)}
         places = np.ix_(*((2 * np.arange(n, dtype=np.float32) + 1) / n - 1 for n in inside.shape))
         pull = np.clip(1.5 * (_ELLIPSOID - np.sqrt(sum(own**2 for own in places))), -0.6, 0.6)
         lift = max(-float(np.quantile(inside + pull, 1 - _USUAL_FILL)), 0)

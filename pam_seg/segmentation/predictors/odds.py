@@ -13,9 +13,3 @@ def sigmoid(logit: Floats) -> Floats:
 def log_odds(probability: Floats, floor: float = 1e-3) -> Floats:
     """Return the inverse of `sigmoid`, kept finite by `floor`."""
     return np.log((probability + floor) / (1 + floor - probability))
-
-
-def own_overlap(logit: Floats) -> float:
-    """Return the IoU that log-odds expect of their own mask."""
-    inside, chance = logit > 0, sigmoid(logit)
-    return float((chance[inside].sum() + 1) / (np.maximum(chance, inside).sum() + 1))
