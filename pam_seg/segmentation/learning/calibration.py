@@ -18,6 +18,7 @@ from pam_seg.segmentation.learning.noise_fitting import (
 )
 from pam_seg.segmentation.learning.pool import Pool
 from pam_seg.segmentation.model import Model
+from pam_seg.segmentation.noise.regions import RegionNoise
 
 _CASE_SIZE = 100  # in moment matching every case counts as an object of this many pixels
 _REGULARIZATION = 1.0
@@ -31,20 +32,26 @@ def _importance(case: CalibrationCase) -> float:
     return _CASE_SIZE / max(case.size, 0.25 * case.truth.size * case.situation.scale_free)
 
 
+def _own_reading(model: Model, case: CalibrationCase) -> RegionNoise:
+    """Return the noise of the samples that follow the panel's own reading.
+
+    The others are the same under any weights. Matched too, they would swell those that resist them.
+    """
+    unary = case.family.at(list(model.weights.values())).unary
+    noise = model.noise.in_situation(case.situation, unary, case.places)
+    return replace(noise, extents=noise.extents and noise.extents.without_rivals())
+
+
 def _matched(
     model: Model, start: Model, cases: list[CalibrationCase], steps: int, seed: int, pool: Pool
 ) -> Model:
     """Match moments under the model's noise, shrinking the weights toward those of `start`."""
-    weights = list(model.weights.values())
     stiffness = _STIFFNESS + _STIFFNESS_A_CASE * len(cases) * model.needs_hints
     fitted = match_moments(
         [case.family for case in cases],
         [case.truth for case in cases],
         ignore=[case.ignore for case in cases],
-        noise=[
-            model.noise.in_situation(case.situation, case.family.at(weights).unary, case.places)
-            for case in cases
-        ],
+        noise=[_own_reading(model, case) for case in cases],
         importance=list(map(_importance, cases)),
         initial=list(start.weights.values()),
         regularization=_REGULARIZATION,

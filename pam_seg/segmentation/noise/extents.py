@@ -59,6 +59,11 @@ class Extents:
         shifts, resizings = [shifts[k] for k in order], [resizings[k] for k in order]
         return cls(shares[order], shifts, resizings, shrink, grow)
 
+    def without_rivals(self) -> "Extents":
+        """Return those of the samples that follow the panel's own reading."""
+        (own,) = (k for k, shift in enumerate(self.shifts) if np.isscalar(shift))
+        return Extents(np.ones(1), [0.0], [self.resizings[own]], self.shrink, self.grow)
+
     def at(self, places: Floats | float) -> tuple[NDArray[np.intp], Floats]:
         """Return the reading at each place, and the change in the logarithm of its size."""
         starts = np.cumsum(self.shares) - self.shares
