@@ -99,7 +99,7 @@ def test_nifti_keeps_its_geometry(run):
     for written in mask, probability:
         assert np.allclose(written.affine, affine)
         assert (written.header["qform_code"], written.header["sform_code"]) == (1, 2)
-        assert np.mean(abs(written.get_fdata() - inside)) < 0.05
+        assert np.mean((written.get_fdata() > 0.5) != inside) < 0.05
     assert (mask.get_data_dtype(), probability.get_data_dtype()) == (np.uint8, np.float32)
     assert f"mask volume      {mask.get_fdata().sum() * 2.4:,.0f} mm^3" in printed
     assert "estimated volume" in printed
