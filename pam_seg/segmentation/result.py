@@ -153,7 +153,7 @@ class Segmentation:
         seed = fixed_seed(rng)
         if n_samples == 0:
             return replace(self, probability=None, _seed=seed, _workers=workers, _sketch=None)
-        sketch = SampleSketch(self.mask[self.window], self.spacing)
+        sketch = SampleSketch(self.mask[self.window], self.spacing, self._noise.stratified)
 
         def record(draw: Mask) -> None:
             sketch.add(draw)
@@ -193,7 +193,8 @@ class Segmentation:
         The estimate is the samples' median size, and the ends are quantiles of their sizes. With
         too few samples for the level (39 for 0.95) the interval is wider than their range.
         """
-        sizes = size_interval(self._sampled("area").sizes, level, self._noise.stratified)
+        sketch = self._sampled("area")
+        sizes = size_interval(sketch.sizes, level, sketch.stratified)
         held = (
             np.count_nonzero(self.window_energy.foreground),
             np.count_nonzero(~self.window_energy.background),

@@ -14,7 +14,11 @@ _MAX_KEPT = 64
 class SampleSketch:
     """Each sample's size and IoU with `mask`, and where the first ones differ on a lattice."""
 
-    def __init__(self, mask: NDArray[np.bool_], spacing: tuple[float, ...]) -> None:
+    def __init__(
+        self, mask: NDArray[np.bool_], spacing: tuple[float, ...], stratified: bool
+    ) -> None:
+        #: Whether the samples are spread evenly over their sizes.
+        self.stratified = stratified
         cells = coarse_shape(mask.shape, spacing, _SKETCH_CELLS[mask.ndim])
         strides = np.divide(mask.shape, cells).round()
         self.lattice = tuple(slice(int(stride) // 2, None, int(stride)) for stride in strides)

@@ -1,6 +1,5 @@
 """Ask every predictor of a model about one image."""
 
-import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pam_seg._util.blas import single_threaded
+from pam_seg._util.recent import digest_of
 from pam_seg._util.types import Box, Floats
 from pam_seg.segmentation.framing import Frame, window_of
 from pam_seg.segmentation.hints import Hints, Kind
@@ -90,7 +90,7 @@ def _fingerprint(hints: Hints) -> tuple[object, ...]:
     packed = (
         np.packbits(own).tobytes() if own is not None and own.any() else None for own in marks
     )
-    given = None if hints.probability is None else hashlib.sha256(hints.probability.data).digest()
+    given = None if hints.probability is None else digest_of(hints.probability)
     return hints.box, given, *packed
 
 
